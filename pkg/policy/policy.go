@@ -1,0 +1,139 @@
+// Package policy turns a service's autoscale.* labels into a typed Policy.
+//
+// One table of settings and one of signals drive parsing, defaults, error
+// messages and the label reference, so the four cannot drift apart.
+package policy
+
+import "time"
+
+// Policy says how one service scales. Every default is already filled in.
+type Policy struct {
+	Min int
+	Max int
+	// MaxSet is false when max was left out: it then limits growth only, so
+	// that one label on a large service does not cut it down to the default.
+	MaxSet bool
+
+	Sample   time.Duration // how often signals are read
+	Interval time.Duration // how often a reading is taken and judged; at least Sample
+	Coverage float64       // share, in (0, 1], of samples and of tasks that a reading needs
+	Warmup   time.Duration
+
+	Out Direction
+	In  Direction
+
+	DryRun bool
+
+	Signals []Signal // sorted by name
+}
+
+// Direction holds the timing and size of actions in one direction.
+type Direction struct {
+	Streak   Streak
+	Cooldown time.Duration
+	Step     Step
+}
+
+// Streak is how long a threshold must be passed before an action. At most one
+// field is set. The zero Streak leaves the choice to the signal's class.
+type Streak struct {
+	Readings int           // this many fresh readings in a row, strictly
+	Period   time.Duration // for this long, blips apart
+}
+
+// Step limits one action. At most one field is set. The zero Step leaves the
+// choice to the signal's class.
+type Step struct {
+	Replicas int
+	Percent  float64 // of the present count, rounded up
+}
+
+// Signal is one thing that a service scales on.
+type Signal struct {
+	Name   string
+	Class  Class
+	Unit   Unit
+	Source SourceKind
+
+	// In <= Target <= Out, in Unit. Those left out are derived.
+	Out    float64
+	In     float64
+	Target float64
+
+	// Ceiling is the most that one task can show, so a task near it hides its
+	// true demand. Zero means that there is no such limit.
+	Ceiling float64
+	// PerTask signals have one value for each running task.
+	PerTask bool
+	// BootSpike marks a signal that is high in a task that is only starting.
+	BootSpike bool
+
+	Sample time.Duration // how often this signal is read
+	Window time.Duration // samples are averaged over it; at least Sample
+
+	Base CPUBase
+}
+
+// Class says how a signal answers to the number of replicas.
+type Class string
+
+const (
+	// Load is shared among the replicas: twice as many carry half each.
+	Load Class = "load"
+	// Symptom need not fall when replicas are added.
+	Symptom Class = "symptom"
+)
+
+// Unit is the unit of a signal's values and thresholds.
+type Unit string
+
+// The units of signals.
+const (
+	Percent Unit = "percent"
+	Bytes   Unit = "bytes"
+)
+
+// SourceKind names the kind of source that reads a signal.
+type SourceKind string
+
+// Usage is the CPU and memory counters of a service's containers.
+const Usage SourceKind = "usage"
+
+// CPUBase is what 100% of CPU stands for.
+type CPUBase string
+
+// The values of cpu.base. BaseLimit means one core for a task without a limit.
+const (
+	BaseLimit       CPUBase = "limit"
+	BaseReservation CPUBase = "reservation"
+	BaseCore        CPUBase = "core"
+)
+
+// Service is what a policy is read from: the labels, and the few facts of the
+// spec that decide whether they can work.
+type Service struct {
+	Labels          map[string]string // deploy labels
+	ContainerLabels map[string]string // only searched for misplaced labels
+	Mode            string            // "replicated" (or empty), "global", "replicated-job", "global-job"
+	CPULimit        float64           // cores; zero when there is none
+	CPUReservation  float64           // cores
+	MemoryLimit     int64             // bytes
+}
+
+// Problem is one thing wrong with a service's labels.
+type Problem struct {
+	Key   string `json:"key"` // as it was typed
+	Value string `json:"value"`
+	Fix   string `json:"fix"` // what is wrong and what to write instead
+}
+
+// Result is what a service's labels come to.
+type Result struct {
+	// Policy is nil unless the service is enrolled and has no Problems.
+	Policy *Policy
+	// Problems keep a service that asks for autoscaling from having a policy.
+	Problems []Problem
+	// Hints are for labels that enrol nothing but look as if they should:
+	// misplaced ones, and those of other autoscalers.
+	Hints []Problem
+}
