@@ -1,0 +1,45 @@
+package policy
+
+import (
+	"errors"
+	"math"
+	"strings"
+)
+
+// Defaults are values for the labels that a service leaves out. They never
+// enrol a service. The zero value holds none.
+type Defaults struct {
+	labels layer
+}
+
+// ParseDefaults reads key=value pairs, with or without the "autoscale." prefix.
+// The error names every faulty pair.
+func ParseDefaults(pairs []string) (Defaults, error) {
+	// This service suits every signal, so what fails on it would fail on all.
+	p := parser{service: Service{CPUReservation: 1, MemoryLimit: math.MaxInt64}, defaults: layer{}}
+	for _, pair := range pairs {
+		key, raw, found := strings.Cut(pair, "=")
+		switch l := (label{key, raw, fromDefaults}); {
+		case strings.TrimSpace(pair) == "": // an environment variable that is set but empty
+		case !found:
+			p.report(l, "write key=value, such as max=20")
+		case l.name() == "enable":
+			p.report(l, "a default cannot switch services on or off; put %senable on each service", prefix)
+		default:
+			p.problems = append(p.problems, p.defaults.add(l)...)
+		}
+	}
+	typos, strangers := p.defaults.removeUnknown()
+	p.problems = append(append(p.problems, typos...), strangers...)
+	o := p.readOptions()
+	p.readSignals(&o)
+
+	var errs []error
+	for _, problem := range p.sortedProblems() {
+		errs = append(errs, errors.New(problem.String()))
+	}
+	if err := errors.Join(errs...); err != nil {
+		return Defaults{}, err
+	}
+	return Defaults{labels: p.defaults}, nil
+}

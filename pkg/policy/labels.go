@@ -1,0 +1,115 @@
+package policy
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+const (
+	prefix = "autoscale."
+	// maxShown bounds the text of a label that a Problem carries into the log.
+	maxShown = 120
+)
+
+// An origin says who chose a value. Where two values clash, the one of the
+// higher origin wins; only a clash between equals is a Problem.
+type origin int
+
+const (
+	builtIn origin = iota
+	fromDefaults
+	fromService
+)
+
+// A label is one key and value as typed.
+type label struct {
+	key, raw string
+	origin   origin
+}
+
+// A layer holds the labels of one origin by name: lower case, without the prefix.
+type layer map[string]label
+
+func (l label) name() string {
+	return strings.TrimPrefix(strings.ToLower(strings.TrimSpace(l.key)), prefix)
+}
+
+// value is the text without surrounding space and one pair of quotes, which
+// the list form of a stack file passes on as typed.
+func (l label) value() string {
+	text := strings.TrimSpace(l.raw)
+	for _, quotes := range [][2]string{{`"`, `"`}, {`'`, `'`}, {"“", "”"}, {"‘", "’"}} {
+		inner, opened := strings.CutPrefix(text, quotes[0])
+		if inner, closed := strings.CutSuffix(inner, quotes[1]); opened && closed {
+			return strings.TrimSpace(inner)
+		}
+	}
+	return text
+}
+
+func (l label) problem(fix string) Problem {
+	key := shown(l.key)
+	if l.origin == fromDefaults {
+		key = "--default " + key
+	}
+	return Problem{Key: key, Value: shown(l.raw), Fix: fix}
+}
+
+// shown makes typed text fit for a log: short, and without a URL's password.
+func shown(text string) string {
+	if scheme, rest, isURL := strings.Cut(text, "://"); isURL && strings.Contains(rest, "@") {
+		text = scheme + "://…" + rest[strings.LastIndex(rest, "@"):]
+	}
+	if short := fmt.Sprintf("%.*s", maxShown, text); short != text {
+		return short + "…"
+	}
+	return text
+}
+
+// add files a label under its name, unless another spelling disagrees with it.
+func (ls layer) add(l label) []Problem {
+	first, seen := ls[l.name()]
+	if !seen {
+		ls[l.name()] = l
+	} else if !strings.EqualFold(first.value(), l.value()) {
+		return []Problem{l.problem(fmt.Sprintf("also given as %s=%q; keep one of the two", shown(first.key), shown(first.raw)))}
+	}
+	return nil
+}
+
+func (ls layer) names() []string { return slices.Sorted(maps.Keys(ls)) }
+
+// hasAny reports whether any of the names is in the layer.
+func (ls layer) hasAny(names []string) bool {
+	return slices.ContainsFunc(names, func(name string) bool {
+		_, ok := ls[name]
+		return ok
+	})
+}
+
+// matching returns, in order, the labels whose keys match. It allocates nothing
+// when there are none, which is the case for most services.
+func matching(labels map[string]string, match func(key string) bool) []label {
+	var found []label
+	for key, raw := range labels {
+		if match(key) {
+			found = append(found, label{key, raw, fromService})
+		}
+	}
+	slices.SortFunc(found, func(a, b label) int { return strings.Compare(a.key, b.key) })
+	return found
+}
+
+func startsWith(key, start string) bool {
+	key = strings.TrimSpace(key)
+	return len(key) >= len(start) && strings.EqualFold(key[:len(start)], start)
+}
+
+func isOurs(key string) bool { return startsWith(key, prefix) }
+
+// isLookalike matches other autoscalers' keys, and slips such as "autoscaler.".
+func isLookalike(key string) bool {
+	return !isOurs(key) && (startsWith(key, "autoscal") || startsWith(key, "swarm.autoscal"))
+}

@@ -1,0 +1,134 @@
+package policy
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Parse reads a service's labels. It reports every problem at once, ordered by key.
+func Parse(s Service, d Defaults) Result {
+	labels := matching(s.Labels, isOurs)
+	if len(labels) == 0 {
+		return Result{Hints: append(misplacedHint(s, nil), foreignHint(s, nil)...)}
+	}
+	if switchedOff(labels) {
+		return Result{}
+	}
+
+	p := parser{service: s, defaults: d.labels, own: layer{}}
+	for _, l := range labels {
+		p.problems = append(p.problems, p.own.add(l)...)
+	}
+	typos, strangers := p.own.removeUnknown()
+	p.problems = append(p.problems, typos...)
+	p.hints = misplacedHint(s, p.own)
+	o := p.readOptions()
+
+	// A faulty label was meant for us, so it is a Problem even if nothing enrols the service.
+	if !o.enable && !p.hasOwnSignal() && len(p.problems) == 0 {
+		return Result{Hints: slices.Concat(p.hints, foreignHint(s, strangers), noSignalHint(p.own))}
+	}
+	if fix := modeFix(s.Mode); fix != "" {
+		return Result{Problems: []Problem{labels[0].problem(fix)}}
+	}
+	p.problems = append(p.problems, strangers...)
+	p.hints = append(p.hints, foreignHint(s, nil)...)
+	p.readSignals(&o)
+	if len(p.problems) > 0 {
+		return Result{Problems: p.sortedProblems(), Hints: p.hints}
+	}
+	return Result{Policy: &o.Policy, Hints: p.hints}
+}
+
+// switchedOff reports whether enable is there, and false in every spelling.
+func switchedOff(labels []label) bool {
+	off := false
+	for _, l := range labels {
+		if l.name() != "enable" {
+			continue
+		}
+		if on, err := boolean().parse(l.value()); on || err != nil {
+			return false
+		}
+		off = true
+	}
+	return off
+}
+
+func modeFix(mode string) string {
+	if mode == "" || mode == "replicated" {
+		return ""
+	}
+	return fmt.Sprintf("a %s service cannot be scaled; set deploy.mode to replicated, or remove the %s* labels", mode, prefix)
+}
+
+// A parser gathers the problems of one service while its policy is built.
+type parser struct {
+	service       Service
+	defaults, own layer
+	problems      []Problem
+	hints         []Problem
+	// unreadable names are left out of comparisons, which would only report
+	// the same fault again in terms of a value that nobody wrote.
+	unreadable []string
+}
+
+func (p *parser) report(l label, format string, args ...any) {
+	p.problems = append(p.problems, l.problem(fmt.Sprintf(format, args...)))
+}
+
+func (p *parser) sortedProblems() []Problem {
+	slices.SortStableFunc(p.problems, func(a, b Problem) int {
+		return cmp.Compare(strings.ToLower(a.Key), strings.ToLower(b.Key))
+	})
+	return p.problems
+}
+
+// inForce returns the label that decides a name; its origin is builtIn if none does.
+func (p *parser) inForce(name string) label {
+	if l, ok := p.own[name]; ok {
+		return l
+	}
+	return p.defaults[name]
+}
+
+func (p *parser) readable(names ...string) bool {
+	return !slices.ContainsFunc(names, func(name string) bool { return slices.Contains(p.unreadable, name) })
+}
+
+// read hands a label's value to set, and reports whatever is wrong with it.
+func (p *parser) read(l label, set func(text string) error) {
+	switch text := l.value(); {
+	case text == "":
+		p.report(l, "the value is empty, as when a variable is not set; give it a value or remove the label")
+	case strings.HasPrefix(text, "$") || strings.ContainsAny(text, "{}"):
+		p.report(l, "a variable was not expanded (docker stack deploy cannot nest them); write the value, or one plain ${NAME:-value}")
+	default:
+		err := set(text)
+		if err == nil {
+			return
+		}
+		p.report(l, "%v", err)
+	}
+	p.unreadable = append(p.unreadable, l.name())
+}
+
+// apply sets a table's presets, then the defaults, then the service's labels.
+// Going layer by layer lets a service's cooldown beat a default out.cooldown.
+func apply[T any](p *parser, target *T, group string, table []setting[T]) {
+	presets := layer{}
+	for _, row := range table {
+		if row.preset != "" {
+			presets[group+row.name] = label{key: prefix + group + row.name, raw: row.preset}
+		}
+	}
+	for _, labels := range []layer{presets, p.defaults, p.own} {
+		for _, row := range table {
+			if l, ok := labels[group+row.name]; ok {
+				p.read(l, func(text string) error { return row.field.set(target, text) })
+			}
+		}
+	}
+}

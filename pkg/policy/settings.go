@@ -1,0 +1,108 @@
+package policy
+
+import "time"
+
+// A setting is one label, which sets part of a T.
+type setting[T any] struct {
+	name    string
+	preset  string // the built-in default, written as a label's value
+	absent  string // what the reference says in place of a preset
+	meaning string
+	field   field[T]
+}
+
+// A field is a form, bound to the place where its value goes.
+type field[T any] struct {
+	accepts string
+	set     func(target *T, text string) error
+}
+
+func into[T, V any](f form[V], store func(*T, V)) field[T] {
+	return field[T]{f.accepts, func(target *T, text string) error {
+		v, err := f.parse(text)
+		if err == nil {
+			store(target, v)
+		}
+		return err
+	}}
+}
+
+// options are what the settings come to: a Policy, and what only feeds one.
+type options struct {
+	Policy
+	enable bool
+	window time.Duration
+}
+
+// settings is the table of the labels that belong to no signal. Rows apply in
+// order, so a general label stands before the specific ones that override it.
+func settings() []setting[options] {
+	cooldown := duration(0, 30*day)
+	return []setting[options]{
+		{
+			name: "enable", absent: "true with a signal",
+			meaning: "`true` manages a service that has no signal label; `false` switches Waggle off for it",
+			field:   into(boolean(), func(o *options, v bool) { o.enable = v }),
+		}, {
+			name: "min", preset: "1",
+			meaning: "fewest replicas, enforced without waiting for a signal; `0` needs a signal that can be read with no task running, which CPU and memory cannot",
+			field:   into(wholeNumber(0, maxReplicas), func(o *options, v int) { o.Min = v }),
+		}, {
+			name: "max", preset: "10",
+			meaning: "most replicas; left out, it only limits growth, and rises to `min`",
+			field:   into(wholeNumber(1, maxReplicas), func(o *options, v int) { o.Max = v }),
+		}, {
+			name: "sample", preset: "1s",
+			meaning: "how often signals are read",
+			field:   into(duration(minSample, time.Hour), func(o *options, v time.Duration) { o.Sample = v }),
+		}, {
+			name: "interval", absent: "`sample`",
+			meaning: "how often a decision is made; at least `sample`",
+			field:   into(duration(minSample, day), func(o *options, v time.Duration) { o.Interval = v }),
+		}, {
+			name: "window", absent: "by signal",
+			meaning: "samples are averaged over it; at least `sample`",
+			field:   into(duration(minSample, day), func(o *options, v time.Duration) { o.window = v }),
+		}, {
+			name: "coverage", preset: "0.75",
+			meaning: "share of the window's samples needed for a reading, and of running tasks measured for a scale-in",
+			field:   into(share(), func(o *options, v float64) { o.Coverage = v }),
+		}, {
+			name: "warmup", preset: "60s",
+			meaning: "a task running for less counts for no more than the mean of the older ones",
+			field:   into(duration(0, day), func(o *options, v time.Duration) { o.Warmup = v }),
+		}, {
+			name: "out.streak", absent: "by signal class",
+			meaning: "how long a signal must be above `out`: readings in a row (`3`, strict), or a time (`2m`, which tolerates blips)",
+			field:   into(streak(), func(o *options, v Streak) { o.Out.Streak = v }),
+		}, {
+			name: "in.streak", absent: "by signal class",
+			meaning: "how long a signal must be below `in`, in the same forms",
+			field:   into(streak(), func(o *options, v Streak) { o.In.Streak = v }),
+		}, {
+			name: "cooldown", absent: "none",
+			meaning: "sets both cooldowns; `out.cooldown` and `in.cooldown` override it",
+			field:   into(cooldown, func(o *options, v time.Duration) { o.Out.Cooldown, o.In.Cooldown = v, v }),
+		}, {
+			name: "out.cooldown", preset: "0",
+			meaning: "least time from the last scaling, in either direction, to a scale-out",
+			field:   into(cooldown, func(o *options, v time.Duration) { o.Out.Cooldown = v }),
+		}, {
+			name: "in.cooldown", preset: "1m",
+			meaning: "least time from the last scaling, in either direction, to a scale-in",
+			field:   into(cooldown, func(o *options, v time.Duration) { o.In.Cooldown = v }),
+		}, {
+			name: "out.step", absent: "by signal class",
+			meaning: "most replicas (`1`) or share (`50%`, rounded up) that one action adds",
+			field:   into(step(maxPercent), func(o *options, v Step) { o.Out.Step = v }),
+		}, {
+			name: "in.step", absent: "by signal class",
+			meaning: "most replicas or share that one action removes",
+			field:   into(step(100), func(o *options, v Step) { o.In.Step = v }),
+		}, {
+			name: "dry-run", preset: "false",
+			meaning: "decide and log, but never write",
+			field:   into(boolean(), func(o *options, v bool) { o.DryRun = v }),
+		},
+	}
+}
