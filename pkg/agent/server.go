@@ -1,0 +1,106 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"go.uber.org/zap"
+)
+
+// Port is where an agent listens unless told otherwise.
+const Port = 7072
+
+const (
+	requestTimeout = 5 * time.Second
+	idleTimeout    = 2 * time.Minute
+	stopTimeout    = 2 * time.Second
+	maxHeaderBytes = 8 << 10
+)
+
+// Config is what an agent needs to run.
+type Config struct {
+	Listen     string      // host:port; empty means Port on every address
+	CgroupRoot string      // where the host's cgroup tree is; empty means /sys/fs/cgroup
+	Log        *zap.Logger // nil logs nothing
+}
+
+// Run serves POST /v1/counters and GET /healthz until ctx ends, and then
+// returns nil. It refuses to start without a cgroup tree.
+func Run(ctx context.Context, cfg Config) error {
+	root, log := cmp.Or(cfg.CgroupRoot, "/sys/fs/cgroup"), cmp.Or(cfg.Log, zap.NewNop())
+	if _, err := openTree(root); err != nil {
+		return fmt.Errorf("%s is not the host's cgroup tree: %w; bind-mount the host's /sys/fs/cgroup there, read-only", root, err)
+	}
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", cmp.Or(cfg.Listen, ":"+strconv.Itoa(Port)))
+	if err != nil {
+		return fmt.Errorf("open the agent's port: %w", err)
+	}
+	log.Info("agent listening", zap.Stringer("address", listener.Addr()), zap.String("cgroup_root", root))
+	return serve(ctx, listener, &http.Server{
+		Handler:           handler(NewReader(root)),
+		ReadHeaderTimeout: requestTimeout,
+		ReadTimeout:       requestTimeout,
+		WriteTimeout:      requestTimeout,
+		IdleTimeout:       idleTimeout,
+		MaxHeaderBytes:    maxHeaderBytes,
+		ErrorLog:          zap.NewStdLog(log),
+	})
+}
+
+func serve(ctx context.Context, listener net.Listener, server *http.Server) error {
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(listener) }()
+	select {
+	case err := <-failed:
+		return fmt.Errorf("serve counters: %w", errors.Join(err, server.Close()))
+	case <-ctx.Done():
+	}
+	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTimeout)
+	defer cancel()
+	if server.Shutdown(grace) != nil {
+		_ = server.Close() // a client that stalls is cut off; that is still a clean stop
+	}
+	<-failed
+	return nil
+}
+
+func handler(reader *Reader) http.Handler {
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = io.WriteString(w, "ok\n")
+	})
+	mux.HandleFunc("POST "+countersPath, func(w http.ResponseWriter, r *http.Request) {
+		serveCounters(reader, w, r)
+	})
+	return mux
+}
+
+func serveCounters(reader *Reader, w http.ResponseWriter, r *http.Request) {
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxRequest))
+	if _, tooLong := errors.AsType[*http.MaxBytesError](err); tooLong {
+		http.Error(w, fmt.Sprintf("send at most %d container IDs", maxIDs), http.StatusRequestEntityTooLarge)
+		return
+	}
+	ids := strings.Fields(string(body))
+	if err != nil || slices.ContainsFunc(ids, func(id string) bool { return !validID(id) }) {
+		http.Error(w, "send full container IDs (64 hex digits), one a line", http.StatusBadRequest)
+		return
+	}
+	// The reader remembers IDs, and a substring would keep the whole body alive.
+	for i, id := range ids {
+		ids[i] = strings.Clone(id)
+	}
+	reply := encodeCounters(ids, reader.Read(ids))
+	w.Header().Set("Content-Type", countersType)
+	w.Header().Set("Content-Length", strconv.Itoa(len(reply)))
+	_, _ = w.Write(reply) // a controller that has gone will ask again
+}
