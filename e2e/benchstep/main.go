@@ -1,0 +1,72 @@
+// Benchstep measures how Waggle answers a sudden step in traffic. Run it with hack/bench-step.
+//
+// A web service burns 4 ms of CPU a request, one request at a time, and sheds any that has waited 1 s.
+// It has a 0.1 CPU limit, one replica, and only the labels cpu.out=70 and max=30. Its tasks run on two
+// workers, and Waggle's controller on the one manager. Open-loop traffic goes round the tasks, looked
+// up four times a second: 10 requests a second until warm-up is over, then 125 a second for 90 s, which
+// needs 8 replicas to be under 70%. A request of the step is bad when it fails or takes over 500 ms.
+//
+// Each run has a service of its own. The next run starts while the last one, now idle, shrinks.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"github.com/waggle/waggle/e2e/internal/lab"
+)
+
+type options struct {
+	runs     int
+	timeline string
+	step     time.Duration
+}
+
+func main() {
+	var o options
+	flag.IntVar(&o.runs, "runs", 3, "how many runs")
+	flag.StringVar(&o.timeline, "timeline", "", "write second,replicas of the first run to this `file`")
+	flag.DurationVar(&o.step, "step", 90*time.Second, "how long the heavy traffic lasts")
+	dir := flag.String("dir", ".", "where a relative --timeline starts")
+	flag.Parse()
+	if o.runs < 1 || o.step < time.Second || flag.NArg() > 0 {
+		flag.Usage()
+		os.Exit(2)
+	}
+	if o.timeline != "" && !filepath.IsAbs(o.timeline) {
+		o.timeline = filepath.Join(*dir, o.timeline)
+	}
+	if err := benchmark(o); err != nil {
+		fmt.Fprintln(os.Stderr, "bench-step:", err)
+		os.Exit(1)
+	}
+}
+
+func benchmark(o options) (err error) {
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
+	defer stop()
+	l, err := lab.Start(ctx, lab.Name(), 1, 2)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, l.Stop()) }()
+	if err := l.Install(); err != nil {
+		return err
+	}
+	runs, err := measure(ctx, l, o)
+	fmt.Fprint(os.Stderr, l.Log())
+	if err != nil {
+		return err
+	}
+	if err := printTable(os.Stdout, runs); err != nil || o.timeline == "" {
+		return err
+	}
+	return os.WriteFile(o.timeline, runs[0].timeline(), 0o644)
+}

@@ -1,0 +1,108 @@
+package e2e
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/waggle/waggle/e2e/internal/lab"
+)
+
+func TestStagedRampIsFollowedWithoutFlapping(t *testing.T) {
+	s := parallel(t).Example("app.yml", lab.Spec{Name: "ramp", Labels: quick, Demand: lab.Demand{Total: 30}})
+	s.Reaches(1, 1)
+	s.Stays(1, 5*time.Second)
+
+	// least keeps every task under 70%. Above most, tasks would be under 45% with one to spare.
+	for _, stage := range []struct {
+		total       float64
+		least, most int
+	}{{80, 2, 2}, {160, 3, 3}, {230, 4, 5}, {100, 2, 2}, {20, 1, 1}} {
+		s.Set(lab.Demand{Total: stage.total})
+		s.Reaches(stage.least, stage.most)
+		s.Stays(s.Wanted(), 8*time.Second) // longer than it takes to scale in
+	}
+
+	shrunk := false
+	for _, line := range s.Log("scaled") {
+		if line.To > line.From && shrunk {
+			t.Errorf("grew after it had begun to shrink: %s", line.Text)
+		}
+		shrunk = shrunk || line.To < line.From
+	}
+}
+
+func TestTwoSecondsOfHighCPUMoveNothing(t *testing.T) {
+	s := parallel(t).CPUService(lab.Spec{Name: "spike", Labels: "cpu.out=70 max=2 warmup=2s", Demand: lab.Demand{Each: 25}})
+	s.Reaches(1, 1)
+	s.Stays(1, 8*time.Second)
+
+	// The odd third of a second makes each burst fall differently across the samples.
+	for range 3 {
+		s.Set(lab.Demand{Each: 25, Burst: 75, BurstEnd: time.Now().Add(2 * time.Second)})
+		s.Stays(1, 8*time.Second+time.Second/3)
+	}
+
+	s.Set(lab.Demand{Each: 100}) // the service was being watched all along
+	s.Reaches(2, 2)
+}
+
+// The example runs five times as fast, and against a small limit in place of a whole core.
+func TestStreakExampleMovesOneReplicaAtATime(t *testing.T) {
+	const sample, cooldown = 2 * time.Second, 18 * time.Second
+	s := parallel(t).Example("streak.yml", lab.Spec{
+		Name: "streak", Labels: "sample=2s cooldown=18s warmup=2s cpu.base=limit", Demand: lab.Demand{Each: 40},
+	})
+	s.Reaches(1, 1)
+	s.Stays(1, 3*sample)
+
+	raised := time.Now()
+	s.Set(lab.Demand{Each: 97})
+	first := s.Logs("scaled", `"from":1`, `"to":2`)
+	if waited := first.Time.Sub(raised); waited < sample {
+		t.Errorf("grew after %s, before a second reading", waited)
+	}
+	second := s.Logs("scaled", `"from":2`, `"to":3`)
+	// A line is logged once its write is done, so the gap can look a little shorter than it was.
+	if gap := second.Time.Sub(first.Time); gap < cooldown-sample {
+		t.Errorf("grew again after %s, within the cooldown of %s", gap, cooldown)
+	}
+
+	s.Set(lab.Demand{Each: 38})
+	s.Stays(3, cooldown+2*sample)
+
+	lowered := time.Now()
+	s.Set(lab.Demand{Each: 15})
+	third := s.Logs("scaled", `"from":3`, `"to":2`)
+	if waited := third.Time.Sub(lowered); waited < 2*sample {
+		t.Errorf("shrank after %s, before a third reading", waited)
+	}
+	s.Stays(2, 4*sample)
+}
+
+func TestTasksOnWorkersAreMeasuredAndScalingRestartsNone(t *testing.T) {
+	s := parallel(t).CPUService(lab.Spec{
+		Name: "workers", Labels: quick + "cpu.out=70 min=2 max=3", Demand: lab.Demand{Each: 20},
+		Flags: []string{"--replicas=2", "--constraint=node.role==worker"},
+	})
+	s.Reaches(2, 2)
+	before := s.TaskIDs()
+
+	s.Set(lab.Demand{Each: 90})
+	s.Reaches(3, 3)
+	grown := s.TaskIDs()
+	assertSubset(t, before, grown)
+
+	s.Set(lab.Demand{Each: 10})
+	s.Reaches(2, 2)
+	assertSubset(t, s.TaskIDs(), grown)
+}
+
+func assertSubset(t *testing.T, few, many []string) {
+	t.Helper()
+	for _, id := range few {
+		if !slices.Contains(many, id) {
+			t.Errorf("a task was replaced: %s is in %v and not in %v", id, few, many)
+		}
+	}
+}

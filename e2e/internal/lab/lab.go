@@ -1,0 +1,165 @@
+// Package lab drives a real Swarm made by hack/swarm-lab. Nodes are numbered from 1, managers first.
+// Lab returns errors, for TestMain and benchmarks; Lab.For gives a test the same with less ceremony.
+package lab
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+)
+
+const (
+	// Hub is the node number of the network's hub, where tests run servers.
+	Hub = 0
+	// HubAddress is where containers reach the hub.
+	HubAddress = "198.18.0.1"
+	// Patience is how long a wait lasts. Tests assert behaviour, not speed, so it is generous.
+	Patience = 90 * time.Second
+
+	commandTimeout = 10 * time.Minute // the first build on a cold cache
+	pollEvery      = 250 * time.Millisecond
+)
+
+// Lab is a running Swarm with waggle:latest and workload:latest on every node.
+type Lab struct {
+	Name              string
+	Managers, Workers int
+	Root              string // the top of the checkout, where commands run
+	Dir               string // the lab's folder, which every node sees and Stop removes
+
+	ctx         context.Context // ends every command and wait
+	controllers sync.Map        // container folder → whether it is a controller's
+}
+
+// Name is LAB, or else a name that no other process uses.
+func Name() string {
+	if name := os.Getenv("LAB"); name != "" {
+		return name
+	}
+	return "waggle-" + strconv.Itoa(os.Getpid())
+}
+
+// Start makes a lab. Waggle is not yet installed on it.
+func Start(ctx context.Context, name string, managers, workers int) (*Lab, error) {
+	l := &Lab{Name: name, Managers: managers, Workers: workers, ctx: ctx}
+	var err error
+	if l.Root, err = l.Run("go", "list", "-m", "-f", "{{.Dir}}"); err != nil {
+		return nil, err
+	}
+	if l.Dir, err = l.Run("hack/swarm-lab", "dir"); err != nil {
+		return nil, err
+	}
+	if _, err := os.Stat(l.Dir); err == nil {
+		return nil, fmt.Errorf("lab %s exists; remove it with: LAB=%[1]s hack/swarm-lab down", name)
+	}
+	if _, err = l.Run("hack/swarm-lab", "up", strconv.Itoa(managers), strconv.Itoa(workers)); err == nil {
+		_, err = l.Run("hack/lab-images")
+	}
+	if err != nil {
+		return nil, errors.Join(err, l.Stop())
+	}
+	return l, nil
+}
+
+// Stop removes the lab, even after its context has ended.
+func (l *Lab) Stop() error {
+	_, err := l.run(context.WithoutCancel(l.ctx), "hack/swarm-lab", "down")
+	return err
+}
+
+// Install deploys examples/waggle.yml and any overrides, and waits until it is healthy and leads.
+func (l *Lab) Install(overrides ...string) error {
+	if err := l.Deploy("waggle", append([]string{"examples/waggle.yml"}, overrides...)...); err != nil {
+		return err
+	}
+	return l.Until("Waggle to be ready", l.Ready)
+}
+
+// Ready says what Waggle still lacks: a healthy controller or agent on some node, or a leader.
+func (l *Lab) Ready() error {
+	for service, want := range map[string]int{controllerService: l.Managers, "waggle_agent": l.Managers + l.Workers} {
+		tasks, err := l.Running(service)
+		if err != nil {
+			return err
+		}
+		if len(tasks) != want {
+			return fmt.Errorf("%s runs %d of %d tasks", service, len(tasks), want)
+		}
+	}
+	_, err := l.Leader()
+	return err
+}
+
+// Deploy runs docker stack deploy. Relative paths start at the top of the checkout.
+func (l *Lab) Deploy(stack string, files ...string) error {
+	_, err := l.Run("hack/swarm-lab", append([]string{"deploy", stack}, files...)...)
+	return err
+}
+
+// Host is the DOCKER_HOST of a node.
+func (l *Lab) Host(node int) string { return "unix://" + l.socket(node) }
+
+func (l *Lab) socket(node int) string { return filepath.Join(l.Dir, strconv.Itoa(node), "docker.sock") }
+
+// Docker runs the docker command against a node.
+func (l *Lab) Docker(node int, args ...string) (string, error) {
+	return l.Run("docker", append([]string{"-H", l.Host(node)}, args...)...)
+}
+
+// Run runs a command at the top of the checkout and returns its trimmed output. An error holds stderr.
+func (l *Lab) Run(name string, args ...string) (string, error) { return l.run(l.ctx, name, args...) }
+
+func (l *Lab) run(ctx context.Context, name string, args ...string) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, commandTimeout)
+	defer cancel()
+	cmd := l.command(ctx, name, args...)
+	var stderr bytes.Buffer
+	cmd.Stderr = &stderr
+	out, err := cmd.Output()
+	if err != nil {
+		err = fmt.Errorf("%s %s: %w\n%s", name, strings.Join(args, " "), err, stderr.Bytes())
+	}
+	return strings.TrimSpace(string(out)), err
+}
+
+// Command prepares a program of this machine to run on the network of a node, or of the Hub.
+func (l *Lab) Command(ctx context.Context, node int, args ...string) *exec.Cmd {
+	place := strconv.Itoa(node)
+	if node == Hub {
+		place = "hub"
+	}
+	return l.command(ctx, "hack/swarm-lab", append([]string{"exec", place}, args...)...)
+}
+
+// command drops the caller's own Docker and Waggle settings, which could point outside the lab.
+func (l *Lab) command(ctx context.Context, name string, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, name, args...)
+	cmd.Dir = l.Root
+	cmd.WaitDelay = 5 * time.Second
+	cmd.Env = append(slices.DeleteFunc(cmd.Environ(), func(pair string) bool {
+		return strings.HasPrefix(pair, "DOCKER_") || strings.HasPrefix(pair, "WAGGLE_")
+	}), "LAB="+l.Name)
+	return cmd
+}
+
+// Until polls until check returns nil. After Patience it gives up with check's last error.
+func (l *Lab) Until(what string, check func() error) error {
+	for deadline := time.Now().Add(Patience); ; time.Sleep(pollEvery) {
+		err := check()
+		if err == nil {
+			return nil
+		}
+		if time.Now().After(deadline) || l.ctx.Err() != nil {
+			return fmt.Errorf("gave up waiting for %s: %w", what, err)
+		}
+	}
+}

@@ -1,0 +1,178 @@
+package lab
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/waggle/waggle/e2e/internal/demand"
+)
+
+// TaskCPU is the CPU limit of a steered task: small, so that dozens fit on two cores.
+const TaskCPU = "0.05"
+
+// Demand is what a steered service uses.
+type Demand = demand.Demand
+
+// Spec describes a service that runs the workload program.
+type Spec struct {
+	Name   string   // unique in the lab
+	Labels string   // separated by spaces, and without "autoscale."
+	Demand Demand   // at the start
+	Flags  []string // for docker service create
+}
+
+// Service is a service under test. If the test fails, its tasks and log lines are printed.
+type Service struct {
+	Name string
+	x    *Test
+}
+
+// CPUService starts a service whose demand is in percent of one task's CPU limit.
+func (x *Test) CPUService(spec Spec) *Service {
+	x.t.Helper()
+	return x.create(spec, "--limit-cpu="+TaskCPU, "cpu", TaskCPU)
+}
+
+// MemoryService starts a service whose demand is in MiB, with a limit of 64 MiB a task.
+func (x *Test) MemoryService(spec Spec) *Service {
+	x.t.Helper()
+	return x.create(spec, "--limit-memory=64M", "memory")
+}
+
+func (x *Test) create(spec Spec, limit string, args ...string) *Service {
+	x.t.Helper()
+	s := &Service{Name: spec.Name, x: x}
+	s.Set(spec.Demand)
+	flags := append([]string{limit, "--mount=type=bind,src=" + s.dir() + ",dst=" + demand.Mount}, spec.Flags...)
+	x.Must(x.Lab.CreateService(spec.Name, strings.Fields(spec.Labels), flags, args...))
+	x.t.Cleanup(func() { x.remove("service", spec.Name) })
+	return x.Service(spec.Name)
+}
+
+// Example deploys a file from examples/ with its service "web" turned into a CPUService.
+func (x *Test) Example(file string, spec Spec) *Service {
+	x.t.Helper()
+	s := &Service{Name: spec.Name + "_web", x: x}
+	s.Set(spec.Demand)
+	labels := strings.Fields(spec.Labels)
+	for i := range labels {
+		labels[i] = fmt.Sprintf("%q", "autoscale."+labels[i])
+	}
+	x.Stack(spec.Name, filepath.Join("examples", file), x.File("override.yml", fmt.Sprintf(`
+version: "3.8"
+services:
+  web:
+    image: workload:latest
+    command: [cpu, %[1]q]
+    volumes: [%[2]q]
+    deploy:
+      endpoint_mode: dnsrr
+      resources: {limits: {cpus: %[1]q}}
+      labels: [%[3]s]
+`, TaskCPU, s.dir()+":"+demand.Mount, strings.Join(labels, ", "))))
+	return x.Service(s.Name)
+}
+
+// Service takes up a service that was made in some other way.
+func (x *Test) Service(name string) *Service {
+	s := &Service{Name: name, x: x}
+	x.t.Cleanup(func() {
+		if x.t.Failed() {
+			tasks, err := x.Lab.Docker(1, "service", "ps", "--no-trunc", name)
+			x.t.Logf("tasks of %s (error: %v):\n%s\nits log lines:\n%s", name, err, tasks, s.Log(""))
+		}
+	})
+	return s
+}
+
+func (s *Service) dir() string { return filepath.Join(s.x.Lab.Dir, "demand", s.Name) }
+
+// Set changes the demand, without a write to Swarm.
+func (s *Service) Set(d Demand) {
+	s.x.t.Helper()
+	s.x.Must(os.MkdirAll(s.dir(), 0o755))
+	s.x.Must(demand.Write(s.dir(), d))
+}
+
+// Update runs docker service update, again if it collides with a write of Waggle's.
+func (s *Service) Update(flags ...string) {
+	s.x.t.Helper()
+	args := slices.Concat([]string{"service", "update", "--detach", "--no-resolve-image"}, flags, []string{s.Name})
+	var err error
+	for range 3 {
+		if _, err = s.x.Lab.Docker(1, args...); err == nil || !strings.Contains(err.Error(), "out of sequence") {
+			break
+		}
+	}
+	s.x.Must(err)
+}
+
+// Wanted is the count in the spec.
+func (s *Service) Wanted() int {
+	s.x.t.Helper()
+	wanted, err := s.x.Lab.Wanted(s.Name)
+	s.x.Must(err)
+	return wanted
+}
+
+// TaskIDs names the running tasks, in order.
+func (s *Service) TaskIDs() []string {
+	s.x.t.Helper()
+	tasks, err := s.x.Lab.Running(s.Name)
+	s.x.Must(err)
+	ids := make([]string, len(tasks))
+	for i, task := range tasks {
+		ids[i] = task.ID
+	}
+	return ids
+}
+
+// Reaches waits until between least and most replicas are wanted, and all of them run.
+func (s *Service) Reaches(least, most int) {
+	s.x.t.Helper()
+	s.x.Until(fmt.Sprintf("%s to run %d to %d replicas", s.Name, least, most), func() error {
+		wanted, err := s.x.Lab.Wanted(s.Name)
+		if err != nil {
+			return err
+		}
+		tasks, err := s.x.Lab.Running(s.Name)
+		if err == nil && (wanted < least || wanted > most || len(tasks) != wanted) {
+			return fmt.Errorf("%d wanted, %d running", wanted, len(tasks))
+		}
+		return err
+	})
+}
+
+// Stays fails if the wanted count is anything else during the given time.
+func (s *Service) Stays(count int, d time.Duration) {
+	s.x.t.Helper()
+	s.x.Throughout(d, func() error {
+		if wanted := s.Wanted(); wanted != count {
+			return fmt.Errorf("%s went to %d replicas, and should have stayed at %d", s.Name, wanted, count)
+		}
+		return nil
+	})
+}
+
+// Log is the controllers' lines about the service with this msg, or all of them for "".
+func (s *Service) Log(msg string) Log { return s.x.Lab.Log().Where(msg, s.Name) }
+
+// Logs waits for the first line about the service that has this msg and contains every text.
+func (s *Service) Logs(msg string, texts ...string) Line {
+	s.x.t.Helper()
+	var found Line
+	s.x.Until(fmt.Sprintf("%q about %s with %q", msg, s.Name, texts), func() error {
+		lines := s.Log(msg)
+		for _, found = range lines {
+			if !slices.ContainsFunc(texts, func(text string) bool { return !strings.Contains(found.Text, text) }) {
+				return nil
+			}
+		}
+		return fmt.Errorf("none of %d lines matches", len(lines))
+	})
+	return found
+}

@@ -1,0 +1,90 @@
+package lab
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Task is a running task.
+type Task struct {
+	ID           string
+	DesiredState string
+	Status       struct{ State string }
+}
+
+// Wanted is the count in a service's spec.
+func (l *Lab) Wanted(service string) (int, error) {
+	var reply struct {
+		Spec struct {
+			Mode struct{ Replicated *struct{ Replicas int } }
+		}
+	}
+	if err := l.get("/services/"+url.PathEscape(service), &reply); err != nil {
+		return 0, err
+	}
+	if reply.Spec.Mode.Replicated == nil {
+		return 0, fmt.Errorf("%s is not a replicated service", service)
+	}
+	return reply.Spec.Mode.Replicated.Replicas, nil
+}
+
+// Running lists the tasks of a service that run and are meant to, in order of ID.
+func (l *Lab) Running(service string) ([]Task, error) {
+	var tasks []Task
+	filter := fmt.Sprintf(`{"service":{%q:true}}`, service)
+	if err := l.get("/tasks?filters="+url.QueryEscape(filter), &tasks); err != nil {
+		return nil, err
+	}
+	tasks = slices.DeleteFunc(tasks, func(t Task) bool { return t.DesiredState != "running" || t.Status.State != "running" })
+	slices.SortFunc(tasks, func(a, b Task) int { return strings.Compare(a.ID, b.ID) })
+	return tasks, nil
+}
+
+// CreateService starts the workload program with args. Labels are given without "autoscale.".
+func (l *Lab) CreateService(name string, labels, flags []string, args ...string) error {
+	create := []string{"service", "create", "--detach", "--no-resolve-image", "--endpoint-mode=dnsrr", "--name", name}
+	for _, label := range labels {
+		create = append(create, "--label", "autoscale."+label)
+	}
+	_, err := l.Docker(1, slices.Concat(create, flags, []string{"workload:latest"}, args)...)
+	return err
+}
+
+// get asks each manager in turn. Polling through the docker command would take a core of its own.
+func (l *Lab) get(path string, into any) error {
+	var failures []error
+	for node := 1; node <= l.Managers; node++ {
+		err := l.getFrom(node, path, into)
+		if err == nil {
+			return nil
+		}
+		failures = append(failures, fmt.Errorf("node %d: %w", node, err))
+	}
+	return errors.Join(failures...)
+}
+
+func (l *Lab) getFrom(node int, path string, into any) error {
+	client := http.Client{Timeout: 5 * time.Second, Transport: &http.Transport{
+		DisableKeepAlives: true,
+		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
+			return new(net.Dialer).DialContext(ctx, "unix", l.socket(node))
+		},
+	}}
+	reply, err := client.Get("http://docker" + path)
+	if err != nil {
+		return err
+	}
+	defer reply.Body.Close()
+	if reply.StatusCode != http.StatusOK {
+		return fmt.Errorf("GET %s: %s", path, reply.Status)
+	}
+	return json.NewDecoder(reply.Body).Decode(into)
+}

@@ -1,0 +1,105 @@
+package lab
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"strconv"
+	"testing"
+	"time"
+)
+
+// Test is a lab in the hands of one test: a step that goes wrong fails the test, and whatever the
+// test made is removed when it ends.
+type Test struct {
+	Lab *Lab
+	t   *testing.T
+}
+
+// For hands the lab to a test.
+func (l *Lab) For(t *testing.T) *Test { return &Test{Lab: l, t: t} }
+
+// Own starts a further lab, without Waggle, for a test that cannot share one.
+func Own(t *testing.T, suffix string, managers, workers int) *Test {
+	t.Helper()
+	l, err := Start(context.Background(), Name()+"--"+suffix, managers, workers)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		if err := l.Stop(); err != nil {
+			t.Error(err)
+		}
+	})
+	return l.For(t)
+}
+
+// Must fails the test on an error.
+func (x *Test) Must(err error) {
+	x.t.Helper()
+	if err != nil {
+		x.t.Fatal(err)
+	}
+}
+
+// Docker runs the docker command against a node, and returns its output.
+func (x *Test) Docker(node int, args ...string) string {
+	x.t.Helper()
+	out, err := x.Lab.Docker(node, args...)
+	x.Must(err)
+	return out
+}
+
+// Until waits for check to return nil.
+func (x *Test) Until(what string, check func() error) {
+	x.t.Helper()
+	x.Must(x.Lab.Until(what, check))
+}
+
+// Throughout fails as soon as check does, during the given time.
+func (x *Test) Throughout(d time.Duration, check func() error) {
+	x.t.Helper()
+	for end := time.Now().Add(d); time.Now().Before(end); time.Sleep(pollEvery) {
+		x.Must(check())
+	}
+	x.Must(check())
+}
+
+// File writes a file that lasts as long as the test, and returns its path.
+func (x *Test) File(name, content string) string {
+	x.t.Helper()
+	path := filepath.Join(x.t.TempDir(), name)
+	x.Must(os.WriteFile(path, []byte(content), 0o644))
+	return path
+}
+
+// Stack deploys a stack from files.
+func (x *Test) Stack(name string, files ...string) {
+	x.t.Helper()
+	x.t.Cleanup(func() { x.remove("stack", name) })
+	x.Must(x.Lab.Deploy(name, files...))
+}
+
+// Cut unplugs a node from the network.
+func (x *Test) Cut(node int) { x.t.Helper(); x.disturb("cut", node) }
+
+// Heal undoes Cut.
+func (x *Test) Heal(node int) { x.t.Helper(); x.disturb("heal", node) }
+
+// Crash powers a node off, containers and all.
+func (x *Test) Crash(node int) { x.t.Helper(); x.disturb("crash", node) }
+
+// Boot undoes Crash.
+func (x *Test) Boot(node int) { x.t.Helper(); x.disturb("boot", node) }
+
+func (x *Test) disturb(verb string, node int) {
+	x.t.Helper()
+	_, err := x.Lab.Run("hack/swarm-lab", verb, strconv.Itoa(node))
+	x.Must(err)
+}
+
+func (x *Test) remove(kind, name string) {
+	if _, err := x.Lab.Docker(1, kind, "rm", name); err != nil {
+		x.t.Logf("cleaning up: %v", err)
+	}
+}

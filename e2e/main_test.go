@@ -1,0 +1,72 @@
+// Package e2e tests Waggle on a real Swarm. Run it with hack/test e2e.
+//
+// All tests share one lab of three managers and two workers, with examples/waggle.yml installed. An
+// ordinary test calls parallel, names its own services, and shortens their timing through labels.
+// A test that disturbs a controller or a node calls alone: those run one by one, before the others.
+package e2e
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+	"testing"
+
+	"github.com/waggle/waggle/e2e/internal/lab"
+)
+
+const (
+	managers, workers = 3, 2
+	firstWorker       = managers + 1
+
+	// quick cuts a policy's waits from minutes to seconds.
+	quick = "warmup=2s in.streak=5s in.cooldown=2s "
+)
+
+// shared is set once, before any test runs.
+var shared *lab.Lab
+
+func TestMain(m *testing.M) {
+	if os.Getenv("E2E") == "" {
+		fmt.Println("e2e was left out: it needs root and Docker. Run hack/test e2e.")
+		return
+	}
+	if err := runOnLab(m); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+}
+
+func runOnLab(m *testing.M) (err error) {
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
+	defer stop()
+	if shared, err = lab.Start(ctx, lab.Name(), managers, workers); err != nil {
+		return err
+	}
+	defer func() {
+		if err := shared.Stop(); err != nil {
+			fmt.Fprintln(os.Stderr, err)
+		}
+	}()
+	if err := shared.Install(); err != nil {
+		tasks, _ := shared.Docker(1, "stack", "ps", "--no-trunc", "waggle") // only to explain err
+		return fmt.Errorf("%w\n%s\n%s", err, tasks, shared.Log())
+	}
+	if m.Run() != 0 {
+		return fmt.Errorf("the controllers' log:\n%s", shared.Log())
+	}
+	return nil
+}
+
+func parallel(t *testing.T) *lab.Test {
+	t.Parallel()
+	return shared.For(t)
+}
+
+// alone also waits, after the test, until Waggle is whole again.
+func alone(t *testing.T) *lab.Test {
+	x := shared.For(t)
+	t.Cleanup(func() { x.Until("Waggle to recover", shared.Ready) })
+	return x
+}
