@@ -69,7 +69,9 @@ func serve(ctx context.Context, listener net.Listener, server *http.Server) erro
 	if server.Shutdown(grace) != nil {
 		_ = server.Close() // a client that stalls is cut off; that is still a clean stop
 	}
-	<-failed
+	if err := <-failed; !errors.Is(err, http.ErrServerClosed) {
+		return fmt.Errorf("serve counters: %w", err)
+	}
 	return nil
 }
 
