@@ -104,7 +104,7 @@ func (p *parser) read(l label, set func(text string) error) {
 	case text == "":
 		p.report(l, "the value is empty, as when a variable is not set; give it a value or remove the label")
 	case strings.HasPrefix(text, "$") || strings.ContainsAny(text, "{}"):
-		p.report(l, "a variable was not expanded (docker stack deploy cannot nest them); write the value, or one plain ${NAME:-value}")
+		p.report(l, "a variable was not expanded, as can happen when one is nested in another; write the value, or one plain ${NAME:-value}")
 	default:
 		err := set(text)
 		if err == nil {
