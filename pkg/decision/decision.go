@@ -1,0 +1,109 @@
+// Package decision works out how many replicas a service should have, and why.
+//
+// It is pure: it has no clock, I/O or logger, so the same samples and inputs
+// always give the same decisions. Feed a State with Observe, and ask it with
+// Decide. Each signal proposes a count, the largest wins, and limits then shape
+// it, from the weakest to the strongest.
+package decision
+
+import (
+	"time"
+
+	"github.com/waggle/waggle/pkg/policy"
+)
+
+// Sample is one measurement of one signal.
+type Sample struct {
+	At time.Time
+	// Tasks has one entry for each running task, for a per-task signal.
+	Tasks []Task
+	// Gap says why the sample, or a part of it, is missing.
+	Gap Cause
+}
+
+// Task is one running task's part of a Sample.
+type Task struct {
+	Age      time.Duration // how long it has been running
+	Value    float64
+	Measured bool
+}
+
+// Cause is a reason that comes from outside, with its particulars.
+type Cause struct {
+	Reason Reason
+	Detail string
+}
+
+// Input is what is known of a service, apart from its samples.
+type Input struct {
+	Now     time.Time
+	Wanted  int // the count in the service's spec
+	Running int
+	// Unplaceable counts the replicas that no node can take, and Withdrawable
+	// those of them that were asked for by autoscaling.
+	Unplaceable  int
+	Withdrawable int
+	// TaskError is Swarm's word on why a replica is not running.
+	TaskError string
+	// LastScaled is when autoscaling last changed the count.
+	LastScaled time.Time
+	// GrowOnly is true while the labels are invalid and the policy is the last valid one.
+	GrowOnly bool
+	// Stopped is true when someone else set the count to 0 while min was above 0.
+	Stopped bool
+	// Hold is set while it is unsafe to write, and HoldSince is when that began.
+	Hold      Cause
+	HoldSince time.Time
+}
+
+// Decision is the count that a service should have. From equal to To is a hold.
+type Decision struct {
+	At      time.Time
+	From    int
+	To      int
+	Running int
+	Min     int
+	Max     int
+
+	Reason Reason
+	// Signal names the reading behind the proposal; it is empty without signals.
+	Signal   string
+	Readings []Reading
+	// Limits are the rules that changed the proposal, in the order they applied.
+	Limits []Limit
+	// Warning marks a hold that needs someone's attention.
+	Warning bool
+}
+
+// Reading is one signal's part in a Decision.
+type Reading struct {
+	Signal string
+	Unit   policy.Unit
+	// Value is per replica, and means nothing unless Known.
+	Value  float64
+	Known  bool
+	Out    float64
+	In     float64
+	Target float64
+	// Measured of Tasks running tasks gave a value, for a per-task signal.
+	Measured int
+	Tasks    int
+
+	Proposal int
+	Reason   Reason
+	Detail   string
+	// Wait is the least time before this signal can propose a change.
+	Wait time.Duration
+}
+
+// Limit is a rule that changed the proposed count From to To.
+type Limit struct {
+	Reason Reason
+	From   int
+	To     int
+	Detail string
+	// Wait is how much longer the rule holds, where that is known.
+	Wait time.Duration
+	// Age is how long the rule has held, where that matters.
+	Age time.Duration
+}

@@ -1,0 +1,132 @@
+package decision
+
+import (
+	"math"
+	"time"
+
+	"github.com/waggle/waggle/pkg/policy"
+)
+
+const (
+	// A reading this recent is the one that a decision follows. An older one
+	// waits for the next, which is what makes `interval` the time between actions.
+	freshReading = 2 * time.Second
+	// Replicas that no node takes for this long are withdrawn, since they would
+	// keep the next update from ever finishing; they are asked for again later.
+	withdrawAfter = 2 * time.Minute
+	askAgainAfter = 10 * time.Minute
+	// A write hold that lasts this long is a warning.
+	lastingHold = 10 * time.Minute
+)
+
+// placement remembers how many replicas the Swarm has room for.
+type placement struct {
+	stuckSince time.Time
+	room       int
+	until      time.Time
+	taskError  string
+}
+
+// limit applies the rules that shape a proposal. Each overrides those before it.
+func (s *State) limit(p *policy.Policy, now *situation, d *Decision) {
+	s.limitPace(p, now, d)
+	s.placement.limit(now, d)
+	limitToBounds(p, d)
+	if now.GrowOnly && d.To < d.From {
+		d.apply(Limit{Reason: InvalidPolicy, To: d.From})
+	}
+	if now.Stopped {
+		d.override(Limit{Reason: Stopped, To: d.From})
+	}
+	limitByHold(now, d)
+}
+
+func (s *State) limitPace(p *policy.Policy, now *situation, d *Decision) {
+	direction, sign := p.Out, 1
+	if d.To < d.From {
+		direction, sign = p.In, -1
+	}
+	if most := stepOf(direction.Step, d.From); sign*(d.To-d.From) > most {
+		d.apply(Limit{Reason: StepLimit, To: d.From + sign*most})
+	}
+	if wait := direction.Cooldown - now.Now.Sub(now.LastScaled); wait > 0 && !now.LastScaled.IsZero() {
+		d.apply(Limit{Reason: Cooldown, To: d.From, Wait: wait})
+	}
+	for _, t := range s.tracks {
+		if age := now.Now.Sub(t.reading.at); t.signal.Name == d.Signal && age > freshReading {
+			d.apply(Limit{Reason: NextReading, To: d.From, Wait: max(0, t.timing.every-age)})
+		}
+	}
+}
+
+func stepOf(step policy.Step, count int) int {
+	switch {
+	case step.Replicas > 0:
+		return step.Replicas
+	case step.Percent > 0:
+		return max(1, replicasFor(step.Percent*float64(count), 100))
+	default:
+		return math.MaxInt32
+	}
+}
+
+func (m *placement) limit(now *situation, d *Decision) {
+	if now.Unplaceable == 0 {
+		m.stuckSince = time.Time{}
+	} else if m.stuckSince.IsZero() {
+		m.stuckSince = now.Now
+	}
+	switch {
+	case now.Withdrawable > 0 && now.Unplaceable > 0 && now.Now.Sub(m.stuckSince) >= withdrawAfter:
+		m.room, m.until, m.taskError = d.From-now.Withdrawable, now.Now.Add(askAgainAfter), now.TaskError
+		d.apply(Limit{Reason: Withdrawn, To: min(d.To, m.room), Detail: now.TaskError})
+	case now.Unplaceable > 0 && d.To > d.From:
+		d.apply(Limit{Reason: Unplaceable, To: d.From, Detail: now.TaskError})
+	case now.Now.Before(m.until):
+		d.apply(Limit{Reason: Unplaceable, To: min(d.To, max(d.From, m.room)), Detail: m.taskError, Wait: m.until.Sub(now.Now)})
+	}
+}
+
+func limitToBounds(p *policy.Policy, d *Decision) {
+	most := d.Max
+	if !p.MaxSet {
+		most = max(most, d.From)
+	}
+	d.apply(Limit{Reason: Max, To: min(d.To, most)})
+	d.apply(Limit{Reason: Min, To: max(d.To, d.Min)})
+}
+
+func limitByHold(now *situation, d *Decision) {
+	hold := Limit{Reason: now.Hold.Reason, To: d.From, Detail: now.Hold.Detail}
+	if !now.HoldSince.IsZero() {
+		hold.Age = now.Now.Sub(now.HoldSince)
+	}
+	switch hold.Reason {
+	case "":
+	case RecentWrite:
+		d.apply(hold) // too brief to mention unless it is in the way
+	default:
+		d.override(hold)
+		d.Warning = hold.Age >= lastingHold
+	}
+}
+
+// apply records a limit if it changes the count. It becomes the decision's
+// reason unless it only trims a change that a signal asked for.
+func (d *Decision) apply(limit Limit) {
+	if limit.To == d.To {
+		return
+	}
+	reason, trims := d.Reason, (limit.To-d.From)*(d.To-limit.To) > 0
+	d.override(limit)
+	if trims {
+		d.Reason = reason
+	}
+}
+
+// override records a limit that is the reason, whatever the signals say.
+func (d *Decision) override(limit Limit) {
+	limit.From = d.To
+	d.Limits = append(d.Limits, limit)
+	d.To, d.Reason = limit.To, limit.Reason
+}

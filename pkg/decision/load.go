@@ -1,0 +1,139 @@
+package decision
+
+import (
+	"math"
+
+	"github.com/waggle/waggle/pkg/policy"
+)
+
+const (
+	// A task at this share of its ceiling, over this many readings, is saturated.
+	saturatedShare    = 0.95
+	saturatedReadings = 3
+	// A saturated service hides its demand, so it grows by a multiple, and a
+	// small one by at least a handful: 1 becomes 6, 20 at least 30.
+	saturatedFactor   = 1.5
+	saturatedReplicas = 5
+	// While replicas are starting, load must rise by this factor to count as new.
+	newLoadFactor = 1.1
+	// New tasks get this many readings to take up their share before a surge can end.
+	surgeGrace = 3
+)
+
+// loadMemory is what a Load signal keeps besides its readings.
+type loadMemory struct {
+	// lasting holds, over the scale-in period, the load that lasted long enough
+	// to have caused a growth, had there been fewer replicas.
+	lasting series
+	// surge is true from a growth until the overload is seen to be over. Growth
+	// within it needs no new confirmation.
+	surge bool
+	grace int
+	// answered is the load for which replicas were last asked. It is infinite
+	// when that load was hidden by saturation.
+	answered float64
+}
+
+func (t *track) recordLoad() {
+	t.load.lasting.add(t.reading.at, t.lastingLoad(), t.timing.period(t.timing.in))
+}
+
+// lastingLoad is the least load of the readings that make up a scale-out streak.
+func (t *track) lastingLoad() float64 {
+	least := t.reading.low
+	for _, r := range t.latest(max(t.timing.out.Readings, 1)) {
+		least = min(least, r.low)
+	}
+	return least
+}
+
+func (t *track) saturated() bool {
+	readings := t.latest(min(saturatedReadings, max(t.timing.out.Readings, 1)))
+	if t.signal.Ceiling == 0 || len(readings) == 0 {
+		return false
+	}
+	sum := 0.0
+	for _, r := range readings {
+		sum += r.older
+	}
+	return sum/float64(len(readings)) >= saturatedShare*t.signal.Ceiling
+}
+
+// loadChanged notes that the count has changed.
+func (t *track) loadChanged(grew, ours bool) {
+	t.load.surge, t.load.grace = grew && ours, surgeGrace
+	if grew {
+		t.load.answered = t.presentLoad()
+		t.restart()
+		return
+	}
+	// Totals do not depend on the count, so the quiet time served still stands.
+	t.run = t.run[:0]
+	t.rising.reset()
+}
+
+func (t *track) presentLoad() float64 {
+	if !t.reading.known || t.saturated() {
+		return math.Inf(1)
+	}
+	return t.reading.low
+}
+
+func (t *track) proposeLoad(p *policy.Policy, s *situation, r *Reading) {
+	serving := t.reading.tasks
+	if serving >= s.Wanted {
+		t.load.answered = t.presentLoad()
+		t.followSurge(s)
+	}
+	switch {
+	case t.above(t.reading.low, serving):
+		t.growLoad(p, s, r)
+	case t.mayShrink(p, s, r):
+		t.shrinkLoad(s, r)
+	}
+}
+
+func (t *track) followSurge(s *situation) {
+	if !t.load.surge || !t.reading.at.After(s.previous) {
+		return
+	}
+	t.load.grace--
+	t.load.surge = t.load.grace >= 0 || t.reading.older > t.signal.Out
+}
+
+func (t *track) growLoad(p *policy.Policy, s *situation, r *Reading) {
+	serving, load := t.reading.tasks, t.lastingLoad()
+	if serving < s.Wanted && (s.Unplaceable > 0 || t.load.answered == 0 || load <= t.load.answered*newLoadFactor) {
+		r.Reason, r.Detail = s.shortfall()
+		return
+	}
+	if t.load.surge && serving >= s.Wanted && len(t.run) > 0 && p.Out.Streak == (policy.Streak{}) {
+		load = t.reading.low
+	} else if wait, ok := t.confirmedOut(serving); !ok {
+		r.Reason, r.Wait = ConfirmingOut, wait
+		return
+	}
+
+	count, reason := max(serving+1, replicasFor(load, t.signal.Target)), AboveOut
+	if t.saturated() {
+		count = max(count, serving+saturatedReplicas, int(math.Ceil(saturatedFactor*float64(serving))))
+		reason = Saturated
+	}
+	if count <= s.Wanted {
+		r.Reason, r.Detail = s.shortfall()
+		return
+	}
+	r.Proposal, r.Reason = count, reason
+}
+
+func (t *track) shrinkLoad(s *situation, r *Reading) {
+	load := max(t.falling.usual(), t.reading.high)
+	count := min(replicasFor(load, t.signal.Target), s.Wanted-1)
+	// Never a count that this load, or any that lasted in the period, would grow again.
+	count = max(count, replicasFor(max(load, t.load.lasting.peak()), t.signal.Out))
+	if count >= s.Wanted {
+		r.Reason = WouldRegrow
+		return
+	}
+	r.Proposal, r.Reason = count, BelowIn
+}

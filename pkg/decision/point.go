@@ -1,0 +1,89 @@
+package decision
+
+import (
+	"math"
+	"time"
+
+	"github.com/waggle/waggle/pkg/policy"
+)
+
+// point is a sample, or a window of samples, reduced to what decisions need.
+//
+// Tasks without a value leave the truth in doubt, so a point has two values:
+// growth must be justified by the low one and shrinking by the high one. For a
+// Load they are totals over all replicas, which stay comparable when the count
+// changes; for a Symptom they are means.
+type point struct {
+	at        time.Time
+	low, high float64
+	mean      float64 // of the measured tasks: the value that people are shown
+	older     float64 // mean of the measured tasks that are past their warm-up
+	tasks     int
+	measured  int
+	gap       Cause
+	known     bool
+}
+
+func missing(at time.Time, gap Cause) point {
+	return point{at: at, gap: gap, high: math.Inf(1)}
+}
+
+func (t Task) usable() bool { return t.Measured && t.Value >= 0 && !math.IsInf(t.Value, 0) }
+
+func reduce(sample Sample, signal *policy.Signal, warmup time.Duration) point {
+	var older bucket
+	measured, highest := 0, 0.0
+	for _, task := range sample.Tasks {
+		if !task.usable() {
+			continue
+		}
+		measured++
+		highest = max(highest, task.Value)
+		if task.Age >= warmup {
+			older.sum += task.Value
+			older.n++
+		}
+	}
+	if measured == 0 || (older.n == 0 && signal.BootSpike) {
+		p := missing(sample.At, whyUnread(sample, measured, warmup))
+		p.tasks, p.measured = len(sample.Tasks), measured
+		return p
+	}
+
+	p := point{at: sample.At, tasks: len(sample.Tasks), measured: measured, gap: sample.Gap, known: true}
+	p.low, p.older = older.sum, highest
+	if older.n > 0 {
+		p.older = older.mean()
+	}
+	for _, task := range sample.Tasks {
+		if task.usable() && task.Age < warmup {
+			p.low += min(task.Value, p.older)
+		}
+	}
+	p.mean = p.low / float64(measured)
+	full := max(signal.Ceiling, signal.Out, highest)
+	p.high = p.low + full*float64(p.tasks-measured)
+	if signal.Class == policy.Symptom {
+		p.low /= float64(p.tasks)
+		p.high /= float64(p.tasks)
+	}
+	return p
+}
+
+func whyUnread(sample Sample, measured int, warmup time.Duration) Cause {
+	if len(sample.Tasks) == 0 && sample.Gap.Reason == "" {
+		return Cause{NoData, "no task is running"}
+	}
+	anyOlder := false
+	for _, task := range sample.Tasks {
+		anyOlder = anyOlder || task.Age >= warmup
+	}
+	switch {
+	case measured > 0 && !anyOlder:
+		return Cause{Reason: WarmingUp}
+	case sample.Gap.Reason != "":
+		return sample.Gap
+	default:
+		return Cause{Reason: Collecting}
+	}
+}

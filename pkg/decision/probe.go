@@ -1,0 +1,55 @@
+package decision
+
+import (
+	"time"
+
+	"github.com/waggle/waggle/pkg/policy"
+)
+
+const (
+	// probeShare of the replicas, and at least one, goes in one probe.
+	probeShare = 0.25
+	// A probe that fails is not repeated for this long, doubled with each failure.
+	firstRetry = 15 * time.Minute
+	lastRetry  = 4 * time.Hour
+)
+
+// probes finds by trial how few replicas will do, for a signal whose low
+// reading does not say. It remembers a count that proved too small.
+type probes struct {
+	open     bool // the last change was a probe, to the count in tried
+	tried    int
+	tooSmall int
+	until    time.Time
+	backoff  time.Duration
+}
+
+// changed notes a change of count that this signal proposed.
+func (m *probes) changed(now time.Time, from, to int) {
+	switch {
+	case to < from:
+		if to < m.tooSmall {
+			m.backoff = 0 // the load has moved on
+		}
+		m.open, m.tried = true, to
+	case m.open:
+		m.backoff = min(max(2*m.backoff, firstRetry), lastRetry)
+		m.open, m.tooSmall, m.until = false, m.tried, now.Add(m.backoff)
+	}
+}
+
+// propose takes one probe towards the count that the signal's formula gives.
+func (m *probes) propose(p *policy.Policy, s *situation, formula int, r *Reading) {
+	count := min(formula, s.Wanted-1)
+	if p.In.Step == (policy.Step{}) {
+		count = max(count, s.Wanted-max(1, int(probeShare*float64(s.Wanted))))
+	}
+	if s.Now.Before(m.until) {
+		count = max(count, m.tooSmall+1)
+	}
+	if count >= s.Wanted {
+		r.Reason, r.Wait = TooSmall, m.until.Sub(s.Now)
+		return
+	}
+	r.Proposal, r.Reason = count, Probe
+}

@@ -1,0 +1,49 @@
+package decision
+
+// Reason is a stable code for why a decision came out as it did. Sources add
+// their own codes for missing data.
+type Reason string
+
+// Reasons that a signal gives for a change.
+const (
+	AboveOut  Reason = "above_out"
+	Saturated Reason = "saturated"
+	BelowIn   Reason = "below_in"
+	Probe     Reason = "probe"
+)
+
+// Reasons that a signal gives for no change.
+const (
+	Steady        Reason = "steady"
+	ConfirmingOut Reason = "confirming_out"
+	ConfirmingIn  Reason = "confirming_in"
+	Starting      Reason = "starting"
+	Settling      Reason = "settling"
+	NotHelping    Reason = "not_helping"
+	WouldRegrow   Reason = "would_regrow"
+	TooSmall      Reason = "too_small"
+	WarmingUp     Reason = "warming_up"
+	Collecting    Reason = "collecting"
+	NoData        Reason = "no_data"
+	Unmeasured    Reason = "unmeasured"
+	NoSignals     Reason = "no_signals"
+)
+
+// Reasons that limits give.
+const (
+	StepLimit     Reason = "step"
+	Cooldown      Reason = "cooldown"
+	NextReading   Reason = "next_reading"
+	Unplaceable   Reason = "unplaceable"
+	Withdrawn     Reason = "withdrawn"
+	Min           Reason = "min"
+	Max           Reason = "max"
+	InvalidPolicy Reason = "invalid_policy"
+	NoState       Reason = "state_unreadable"
+	Stopped       Reason = "stopped"
+	Updating      Reason = "updating"
+	UpdatePaused  Reason = "update_paused"
+	RecentWrite   Reason = "recent_write"
+	WriteFailed   Reason = "write_failed"
+	NoEngine      Reason = "engine_unreachable"
+)

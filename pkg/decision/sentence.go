@@ -1,0 +1,143 @@
+package decision
+
+import (
+	"fmt"
+	"strings"
+	"time"
+)
+
+// Sentence says in plain words what was decided and why.
+func (d Decision) Sentence() string {
+	parts := make([]string, 0, 1+len(d.Limits))
+	for _, r := range d.Readings {
+		if r.Signal == d.Signal {
+			parts = append(parts, r.Sentence())
+		}
+	}
+	if len(parts) == 0 {
+		parts = append(parts, "the policy has no signal")
+	}
+	for _, limit := range d.Limits {
+		parts = append(parts, limit.Sentence())
+	}
+	return d.action() + ": " + strings.Join(parts, "; ") + "."
+}
+
+func (d Decision) action() string {
+	switch {
+	case d.To > d.From:
+		return fmt.Sprintf("Growing from %d to %d", d.From, d.To)
+	case d.To < d.From:
+		return fmt.Sprintf("Shrinking from %d to %d", d.From, d.To)
+	case d.Running != d.From:
+		return fmt.Sprintf("Holding at %d (%d/%d running)", d.From, d.Running, d.From)
+	default:
+		return fmt.Sprintf("Holding at %d", d.From)
+	}
+}
+
+// Sentence says what the signal reads and what it makes of that, as a clause.
+func (r Reading) Sentence() string {
+	text := r.Signal + " " + r.verdict()
+	if r.Measured < r.Tasks && r.Reason != Collecting {
+		text += fmt.Sprintf(", with %d of %d tasks measured", r.Measured, r.Tasks)
+	}
+	return text + aside(r.Detail)
+}
+
+func (r Reading) verdict() string {
+	switch {
+	case r.Reason == WarmingUp:
+		return "does not count until a task is past its warm-up"
+	case r.Reason == Collecting:
+		return "has too few samples so far"
+	case !r.Known:
+		return "is unknown"
+	}
+	is := "is " + r.Unit.Format(r.Value)
+	above, below := is+", above "+r.Unit.Format(r.Out), is+", below "+r.Unit.Format(r.In)
+	switch r.Reason {
+	case AboveOut:
+		return fmt.Sprintf("%s, which calls for %d", above, r.Proposal)
+	case Saturated:
+		return fmt.Sprintf("%s and at the tasks' limit, which hides the demand and calls for %d", above, r.Proposal)
+	case BelowIn:
+		return fmt.Sprintf("%s, and %d will do", below, r.Proposal)
+	case Probe:
+		return fmt.Sprintf("%s, so %d may do", below, r.Proposal)
+	case ConfirmingOut:
+		return above + ", and must stay there for " + span(r.Wait) + " more"
+	case ConfirmingIn:
+		return below + ", and must stay there for " + span(r.Wait) + " more"
+	case Starting:
+		return is + ", but replicas already asked for are not yet running"
+	case Unplaceable:
+		return is + ", but Swarm cannot place the replicas already asked for"
+	case Settling:
+		return above + ", and the last growth has " + span(r.Wait) + " more to show its effect"
+	case NotHelping:
+		return above + ", but more replicas are not helping: two growths did not lower it"
+	case WouldRegrow:
+		return below + ", but with one replica fewer it would be above " + r.Unit.Format(r.Out)
+	case TooSmall:
+		return below + ", but one replica fewer proved too few, and is tried again in " + span(r.Wait)
+	case Unmeasured:
+		return is + " where it can be read"
+	default:
+		return fmt.Sprintf("%s (it grows above %s and shrinks below %s)", is, r.Unit.Format(r.Out), r.Unit.Format(r.In))
+	}
+}
+
+// Sentence says what the limit did, as a clause.
+func (l Limit) Sentence() string { return l.verdict() + aside(l.Detail) }
+
+func (l Limit) verdict() string {
+	switch l.Reason {
+	case StepLimit:
+		return fmt.Sprintf("one step goes only as far as %d", l.To)
+	case Cooldown:
+		return "the cooldown has " + span(l.Wait) + " to run"
+	case NextReading:
+		return "the next decision is due in " + span(l.Wait)
+	case Unplaceable:
+		return fmt.Sprintf("Swarm has no room beyond %d", l.To)
+	case Withdrawn:
+		return "replicas that Swarm could not place are withdrawn"
+	case Min:
+		return fmt.Sprintf("min is %d", l.To)
+	case Max:
+		return fmt.Sprintf("max allows %d", l.To)
+	case InvalidPolicy:
+		return "its labels are invalid, so the last valid policy may only grow it"
+	case NoState:
+		return "its saved state cannot be read"
+	case Stopped:
+		return "someone scaled the service to 0, so it stays stopped until they raise the count"
+	case Updating:
+		return "Swarm has been updating the service for " + span(l.Age)
+	case UpdatePaused:
+		return "an update has been paused for " + span(l.Age) + ", and a write would resume it; deploy a working spec or roll back"
+	case RecentWrite:
+		return "someone else has just changed the service"
+	case WriteFailed:
+		return "the last write failed and will be tried again"
+	case NoEngine:
+		return "Docker has not answered for " + span(l.Age)
+	default:
+		return strings.ReplaceAll(string(l.Reason), "_", " ")
+	}
+}
+
+func aside(detail string) string {
+	if detail == "" {
+		return ""
+	}
+	return " (" + detail + ")"
+}
+
+// span writes a duration to the second, without empty units: 2m, not 2m0s.
+func span(d time.Duration) string {
+	text := max(d, time.Second).Round(time.Second).String()
+	text = strings.Replace(text, "m0s", "m", 1)
+	return strings.Replace(text, "h0m", "h", 1)
+}

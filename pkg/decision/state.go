@@ -1,0 +1,162 @@
+package decision
+
+import (
+	"slices"
+	"time"
+
+	"github.com/waggle/waggle/pkg/policy"
+)
+
+// lastingGap is how long a signal may be unreadable before that is a warning.
+const lastingGap = time.Minute
+
+// State is what decisions remember about one service. The zero State is ready
+// to use, and knows nothing: it may grow a service at once, and shrinks it only
+// after a full scale-in period. It is not safe for concurrent use.
+type State struct {
+	tracks    []*track // in the order of the policy's signals
+	previous  time.Time
+	wanted    int
+	asked     request
+	placement placement
+}
+
+// request is the last change that was decided on. When the count next shows as
+// its goal, it was carried out, even if the reply to the write was lost.
+type request struct {
+	from, to int
+	signal   string // empty when a limit, and no signal, was behind it
+}
+
+// situation is an Input with what the State knows about its past.
+type situation struct {
+	Input
+	previous time.Time // of the decision before this one
+}
+
+// shortfall says why fewer replicas run than are wanted.
+func (s *situation) shortfall() (Reason, string) {
+	if s.Unplaceable > 0 {
+		return Unplaceable, s.TaskError
+	}
+	return Starting, s.TaskError
+}
+
+// Observe takes in a sample of the named signal. It keeps no part of the sample.
+func (s *State) Observe(p *policy.Policy, signal string, sample Sample) {
+	s.follow(p)
+	for _, t := range s.tracks {
+		if t.signal.Name == signal {
+			t.observe(p, sample)
+		}
+	}
+}
+
+// Decide gives the count that the service should have now.
+func (s *State) Decide(p *policy.Policy, in Input) Decision {
+	s.follow(p)
+	if in.Wanted != s.wanted && !s.previous.IsZero() {
+		s.changed(in.Now, s.wanted, in.Wanted)
+	}
+	now := situation{Input: in, previous: s.previous}
+	s.wanted, s.previous = in.Wanted, in.Now
+
+	d := Decision{
+		At: in.Now, From: in.Wanted, To: in.Wanted, Running: in.Running,
+		Min: p.Min, Max: p.Max, Reason: NoSignals,
+		Readings: make([]Reading, len(s.tracks)),
+	}
+	for i, t := range s.tracks {
+		d.Readings[i] = t.propose(p, &now)
+	}
+	s.combine(&d)
+	proposed := d.Reason
+	s.limit(p, &now, &d)
+	s.warn(&d)
+
+	if d.To != d.From {
+		s.asked = request{from: d.From, to: d.To}
+		if d.Reason == proposed {
+			s.asked.signal = d.Signal
+		}
+	}
+	return d
+}
+
+// follow keeps one track for each of the policy's signals.
+func (s *State) follow(p *policy.Policy) {
+	same := func(t *track, signal policy.Signal) bool { return t.signal.Name == signal.Name }
+	if !slices.EqualFunc(s.tracks, p.Signals, same) {
+		tracks := make([]*track, len(p.Signals))
+		for i, signal := range p.Signals {
+			tracks[i] = &track{}
+			if kept := slices.IndexFunc(s.tracks, func(t *track) bool { return same(t, signal) }); kept >= 0 {
+				tracks[i] = s.tracks[kept]
+			}
+		}
+		s.tracks = tracks
+	}
+	for i, t := range s.tracks {
+		t.follow(p, &p.Signals[i])
+	}
+}
+
+func (s *State) changed(now time.Time, from, to int) {
+	ours := s.asked.from == from && s.asked.to == to
+	for _, t := range s.tracks {
+		mine := ours && s.asked.signal == t.signal.Name
+		if t.signal.Class == policy.Load {
+			t.loadChanged(to > from, mine)
+		} else {
+			t.symptomChanged(now, from, to, mine)
+		}
+	}
+	s.asked = request{}
+}
+
+// combine lets the largest proposal win. A signal without a reading proposes
+// the present count, so it blocks a scale-in and never a scale-out.
+func (s *State) combine(d *Decision) {
+	var best *Reading
+	for i := range d.Readings {
+		r := &d.Readings[i]
+		if best == nil || r.Proposal > best.Proposal || (r.Proposal == best.Proposal && interest(r) > interest(best)) {
+			best = r
+		}
+	}
+	if best != nil {
+		d.To, d.Reason, d.Signal = best.Proposal, best.Reason, best.Signal
+	}
+}
+
+// interest ranks signals that propose the same count by how much they explain.
+func interest(r *Reading) int {
+	switch {
+	case r.Reason == NotHelping || r.Reason == Unplaceable:
+		return 4
+	case !r.Known || r.Reason == Unmeasured:
+		return 3
+	case r.Value > r.Out:
+		return 2
+	case r.Reason == Steady:
+		return 1 // it is what keeps the others' quiet from counting
+	default:
+		return 0
+	}
+}
+
+func (s *State) warn(d *Decision) {
+	if d.To != d.From {
+		return
+	}
+	switch d.Reason {
+	case NotHelping, Unplaceable, UpdatePaused, WriteFailed, NoEngine, NoState, InvalidPolicy:
+		d.Warning = true
+	case WarmingUp:
+	default:
+		for i, t := range s.tracks {
+			lasting := !t.gapSince.IsZero() && d.At.Sub(t.gapSince) >= lastingGap
+			d.Warning = d.Warning || (lasting && d.Readings[i].Reason == d.Reason)
+		}
+	}
+}
