@@ -1,0 +1,52 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"time"
+)
+
+// healthcheckCommand is the image's healthcheck, which has no shell or curl.
+// One image serves both roles, so it asks for both.
+type healthcheckCommand struct {
+	InternalListen string `default:":7071" help:"The controller's address."`
+	AgentListen    string `default:":7072" help:"The agent's address."`
+}
+
+func (h *healthcheckCommand) Run(ctx context.Context) error {
+	asController := askHealth(ctx, h.InternalListen)
+	if asController == nil {
+		return nil
+	}
+	if asAgent := askHealth(ctx, h.AgentListen); asAgent != nil {
+		return errors.Join(asController, asAgent)
+	}
+	return nil
+}
+
+func askHealth(ctx context.Context, address string) error {
+	host, port, err := net.SplitHostPort(address)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	url := "http://" + net.JoinHostPort(cmp.Or(host, "127.0.0.1"), port) + "/healthz"
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	if err != nil {
+		return err
+	}
+	reply, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = reply.Body.Close() }()
+	if reply.StatusCode != http.StatusOK {
+		return fmt.Errorf("%s answered %s", url, reply.Status)
+	}
+	return nil
+}

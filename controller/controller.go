@@ -1,0 +1,67 @@
+// Package controller runs the autoscaler on a Swarm manager. Every copy keeps a
+// model of the Swarm; the one that holds the lease also samples, decides and writes.
+package controller
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net"
+
+	"go.uber.org/zap"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/waggle/waggle/controller/internal/lease"
+	"github.com/waggle/waggle/controller/internal/model"
+	"github.com/waggle/waggle/controller/internal/swarm"
+	"github.com/waggle/waggle/pkg/agent"
+	"github.com/waggle/waggle/pkg/policy"
+)
+
+// Config sets up a controller. Its zero value is a working one.
+type Config struct {
+	// DockerHost is the manager's Engine. Empty means DOCKER_HOST, else the local socket.
+	DockerHost string
+	// InternalListen is the address for the overlay networks; the default is :7071.
+	InternalListen string
+	// AgentPort is where the agents listen; the default is 7072.
+	AgentPort int
+	// Defaults are the defaults of labels.
+	Defaults policy.Defaults
+	Log      *zap.Logger
+}
+
+// controller holds the parts that outlast a term of leadership.
+type controller struct {
+	Config
+	docker *swarm.Client
+	model  *model.Reconciler
+	lease  *lease.Lease
+}
+
+// Run runs a controller until the context ends. It returns an error only for a
+// fault at the start; after that it rides out whatever fails.
+func Run(ctx context.Context, config Config) error {
+	config.Log = cmp.Or(config.Log, zap.NewNop())
+	config.AgentPort = cmp.Or(config.AgentPort, agent.Port)
+	docker, err := swarm.Connect(ctx, config.DockerHost)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = docker.Close() }()
+	internal, err := net.Listen("tcp", cmp.Or(config.InternalListen, ":7071"))
+	if err != nil {
+		return fmt.Errorf("%w; stop what uses that address, or set --internal-listen", err)
+	}
+	c := &controller{
+		Config: config, docker: docker,
+		model: model.NewReconciler(docker, config.Defaults, config.Log),
+		lease: lease.New(docker, docker.NodeID(), config.Log),
+	}
+
+	parts, ctx := errgroup.WithContext(ctx)
+	parts.Go(func() error { return c.model.Run(ctx) })
+	parts.Go(func() error { return c.lease.Run(ctx, c.lead) })
+	parts.Go(func() error { return serve(ctx, internal, c.internalRoutes(), c.Log) })
+	return parts.Wait()
+}

@@ -1,0 +1,66 @@
+package ledger
+
+import (
+	"time"
+
+	"github.com/waggle/waggle/controller/internal/swarm"
+)
+
+// Record is what must be known about one service across a change of leader.
+// The zero Record is that of a service never seen.
+type Record struct {
+	// Count and Shape are the service's spec as it was last seen or written.
+	Count int               `json:"count"`
+	Shape swarm.Fingerprint `json:"shape"`
+	// Writing is stored before a write. If its reply is lost, or the leader dies,
+	// whoever next sees that count knows that it was ours.
+	Writing    Write     `json:"writing,omitzero"`
+	LastScaled time.Time `json:"last_scaled,omitzero"`
+	// Base is the part of Count that someone else asked for.
+	Base int `json:"base"`
+	// Stopped is true when someone else wrote 0 while min was above 0.
+	Stopped bool `json:"stopped,omitempty"`
+}
+
+// Write is a count that we write.
+type Write struct {
+	Count int       `json:"count"`
+	At    time.Time `json:"at"`
+}
+
+// Author says who made a change to a service's spec.
+type Author int
+
+// The authors of changes.
+const (
+	Nobody Author = iota
+	Waggle
+	Other
+)
+
+// Follow brings the record up to date with the service, whose lower bound is
+// least, and says who has changed it since.
+func (r *Record) Follow(service *swarm.Service, least int) Author {
+	switch {
+	case r.Shape == service.Shape && r.Count == service.Replicas:
+		return Nobody
+	case r.Shape == service.Shape && !r.Writing.At.IsZero() && r.Writing.Count == service.Replicas:
+		r.Wrote()
+		return Waggle
+	}
+	if r.Shape == "" || r.Count != service.Replicas {
+		r.Base, r.Stopped = service.Replicas, service.Replicas == 0 && least > 0
+	}
+	r.Stopped = r.Stopped && least > 0
+	r.Count, r.Shape, r.Writing = service.Replicas, service.Shape, Write{}
+	return Other
+}
+
+// Wrote notes that the write in Writing was applied.
+func (r *Record) Wrote() {
+	r.Count, r.LastScaled, r.Writing = r.Writing.Count, r.Writing.At, Write{}
+	r.Base, r.Stopped = min(r.Base, r.Count), false
+}
+
+// Release forgets the count of a service that is no longer managed.
+func (r *Record) Release() { *r = Record{LastScaled: r.LastScaled} }

@@ -1,0 +1,166 @@
+// Package model keeps a picture of the Swarm in memory: its services with their
+// policies and tasks, and its nodes. Events say where to look, and periodic
+// lists make up for the events that get lost.
+package model
+
+import (
+	"cmp"
+	"net/netip"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/waggle/waggle/controller/internal/swarm"
+	"github.com/waggle/waggle/pkg/policy"
+)
+
+// Snapshot is the Swarm at one moment. Nothing in it changes once it is
+// published, and an unchanged service keeps its pointer from one to the next.
+type Snapshot struct {
+	Services map[string]*Service
+	Nodes    map[string]swarm.Node
+	// Generation is the latest Touch that this snapshot answers.
+	Generation uint64
+	// Err is set while Docker does not answer; the rest is then from FailingSince.
+	Err          error
+	FailingSince time.Time
+}
+
+// Service is a Swarm service with what follows from its labels and tasks.
+type Service struct {
+	*swarm.Service
+
+	// Policy is nil for a service that is not managed. While there are Problems
+	// it is the last valid one, if there was one.
+	Policy   *policy.Policy
+	Problems []policy.Problem
+	Hints    []policy.Problem
+
+	// Tasks are the wanted ones, sorted by ID. They are kept only for services
+	// that are managed or are Waggle's own.
+	Tasks       []swarm.Task
+	Running     int
+	Unplaceable int
+	TaskError   string // why a replica is not running, if Swarm says
+	Outdated    bool   // some task runs another spec; known only in a paused update
+
+	// WrittenAt is when the spec was seen to change, and Disturbed whether the
+	// change went beyond labels and so may be followed by a rollout.
+	WrittenAt time.Time
+	Disturbed bool
+}
+
+func (s *Service) watched() bool { return s.Policy != nil || s.Role != "" }
+
+func (s *Service) settled() bool {
+	if s.Facts.Mode != "replicated" {
+		return s.Running == len(s.Tasks) && s.Running > 0
+	}
+	return s.Running == s.Replicas && len(s.Tasks) == s.Replicas && s.Rollout == swarm.Done
+}
+
+// withSpec gives the service that follows was, which may be nil, after a listing.
+func withSpec(was *Service, spec *swarm.Service, defaults policy.Defaults, now time.Time) *Service {
+	if was != nil && was.Service == spec {
+		return was
+	}
+	next := Service{WrittenAt: earlier(spec.UpdatedAt, now)}
+	if was != nil {
+		next = *was
+		if was.Shape != spec.Shape || was.Replicas != spec.Replicas {
+			next.WrittenAt, next.Disturbed = now, was.Template != spec.Template || was.Replicas != spec.Replicas
+		}
+	}
+	next.Service = spec
+	if was == nil || was.Shape != spec.Shape {
+		result := policy.Parse(spec.Facts, defaults)
+		next.Problems, next.Hints = result.Problems, result.Hints
+		if len(result.Problems) == 0 {
+			next.Policy = result.Policy
+		}
+	}
+	return &next
+}
+
+// withTasks gives the service after a listing of its tasks, which it may reorder.
+func withTasks(was *Service, listed []swarm.Task, now time.Time) *Service {
+	next := *was
+	next.Tasks, next.Running, next.Unplaceable, next.Outdated, next.TaskError = nil, 0, 0, false, ""
+	slices.SortFunc(listed, func(a, b swarm.Task) int { return strings.Compare(a.ID, b.ID) })
+	var lastFailure swarm.Task
+	for _, task := range listed {
+		switch task.Phase {
+		case swarm.Ended:
+			if task.Error != "" && task.Since.After(lastFailure.Since) {
+				lastFailure = task
+			}
+			continue
+		case swarm.Running:
+			next.Running++
+			task.Since = was.runningSince(task, now)
+		case swarm.Unplaceable:
+			next.Unplaceable++
+			next.TaskError = task.Error
+		case swarm.Waiting:
+			next.TaskError = cmp.Or(next.TaskError, task.Error)
+		}
+		next.Outdated = next.Outdated || task.Outdated
+		next.Tasks = append(next.Tasks, task)
+	}
+	if next.Running < next.Replicas && next.TaskError == "" {
+		// In a crash loop the error is on a task that has ended, and a list of
+		// wanted tasks alone does not have it.
+		if now.Sub(lastFailure.Since) < time.Minute {
+			next.TaskError = lastFailure.Error
+		} else if len(listed) == len(next.Tasks) && was.Unplaceable == 0 {
+			next.TaskError = was.TaskError
+		}
+	}
+	if next.TaskError == was.TaskError && slices.EqualFunc(next.Tasks, was.Tasks, sameTask) {
+		return was
+	}
+	return &next
+}
+
+// runningSince keeps a task's age steady: its node stamps it anew on
+// reconnecting, and that node's clock may be ahead of ours.
+func (s *Service) runningSince(task swarm.Task, now time.Time) time.Time {
+	i, found := slices.BinarySearchFunc(s.Tasks, task.ID, func(t swarm.Task, id string) int { return strings.Compare(t.ID, id) })
+	if found && s.Tasks[i].Phase == swarm.Running {
+		return s.Tasks[i].Since
+	}
+	return earlier(task.Since, now)
+}
+
+func sameTask(a, b swarm.Task) bool {
+	return a.ID == b.ID && a.Phase == b.Phase && a.NodeID == b.NodeID && a.ContainerID == b.ContainerID &&
+		a.Outdated == b.Outdated && slices.Equal(a.Addresses, b.Addresses)
+}
+
+func earlier(a, b time.Time) time.Time {
+	if a.Before(b) {
+		return a
+	}
+	return b
+}
+
+// Agents gives the address of the agent on each node that has one. An agent
+// counts before its first healthcheck has passed, since it answers by then.
+func (s *Snapshot) Agents() map[string]netip.Addr {
+	agents := make(map[string]netip.Addr, len(s.Nodes))
+	for _, service := range s.Services {
+		if service.Role != swarm.Agent {
+			continue
+		}
+		for _, task := range service.Tasks {
+			_, taken := agents[task.NodeID]
+			if len(task.Addresses) > 0 && (task.Phase == swarm.Running || (!taken && task.ContainerID != "")) {
+				agents[task.NodeID] = task.Addresses[0].IP
+			}
+		}
+	}
+	return agents
+}
+
+// NodeName is a node's hostname, or its ID while that is all we know.
+func (s *Snapshot) NodeName(id string) string { return cmp.Or(s.Nodes[id].Hostname, id) }

@@ -1,0 +1,107 @@
+package scaler
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/waggle/waggle/controller/internal/model"
+	"github.com/waggle/waggle/pkg/decision"
+)
+
+// A signal's reason is logged once it has lasted this long, so that a reading
+// that wavers around a threshold does not write a line a second.
+const lastingReason = 3 * time.Second
+
+// journal remembers what the log has been told about a service.
+type journal struct {
+	told      standing
+	present   standing
+	presentAt time.Time
+}
+
+// standing is what must change for a decision to be news.
+type standing struct {
+	reason    decision.Reason
+	warning   bool
+	direction int // of a dry run's change
+}
+
+// logStanding logs a hold, or a dry run's change, when its reason is new.
+func (s *Scaler) logStanding(m *managed) {
+	d := m.last
+	now := standing{d.Reason, d.Warning, cmp.Compare(d.To, d.From)}
+	if now != m.present {
+		m.present, m.presentAt = now, d.At
+	}
+	brief := d.Reason == decision.RecentWrite || d.Reason == decision.NextReading || d.Reason == decision.WriteFailed
+	urgent := d.Warning || now.direction != 0
+	if now == m.told || brief || (!urgent && d.At.Sub(m.presentAt) < lastingReason) {
+		return
+	}
+	m.told = now
+	fields := append([]zap.Field{zap.String("service", m.service.Name)}, explain(d)...)
+	switch {
+	case now.direction != 0:
+		s.Log.Info("would scale", fields...)
+	case d.Warning:
+		s.Log.Warn("holding", fields...)
+	default:
+		s.Log.Info("holding", fields...)
+	}
+}
+
+func (s *Scaler) logScaled(m *managed, d decision.Decision) {
+	m.journal = journal{}
+	s.Log.Info("scaled", append([]zap.Field{zap.String("service", m.service.Name)}, explain(d)...)...)
+}
+
+func explain(d decision.Decision) []zap.Field {
+	view := present(d)
+	fields := []zap.Field{zap.Int("from", d.From), zap.Int("to", d.To)}
+	if d.From == d.To {
+		fields = []zap.Field{zap.Int("replicas", d.From), zap.Int("running", d.Running)}
+	}
+	for i := range view.Readings {
+		view.Readings[i].Why = "" // the line has its own
+	}
+	return append(fields, zap.String("reason", view.Reason), zap.String("why", view.Why), zap.Reflect("readings", view.Readings))
+}
+
+func (s *Scaler) logPolicy(message string, service *model.Service) {
+	p := service.Policy
+	signals := make([]string, len(p.Signals))
+	for i, signal := range p.Signals {
+		signals[i] = fmt.Sprintf("%s out=%s target=%s in=%s", signal.Name,
+			signal.Unit.Format(signal.Out), signal.Unit.Format(signal.Target), signal.Unit.Format(signal.In))
+	}
+	s.Log.Info(message, zap.String("service", service.Name), zap.Int("min", p.Min), zap.Int("max", p.Max),
+		zap.Strings("signals", signals), zap.Bool("dry_run", p.DryRun))
+}
+
+// logLabels reports a service's label problems, once for each set of them.
+func (s *Scaler) logLabels(service *model.Service) {
+	if len(service.Problems)+len(service.Hints) == 0 {
+		delete(s.labels, service.ID)
+		return
+	}
+	text := fmt.Sprint(service.Problems, service.Hints)
+	if s.labels[service.ID] == text {
+		return
+	}
+	s.labels[service.ID] = text
+	name := zap.String("service", service.Name)
+	if len(service.Hints) > 0 {
+		s.Log.Warn("labels ignored", name, zap.Reflect("problems", service.Hints))
+	}
+	if len(service.Problems) == 0 {
+		return
+	}
+	effect := "the service is left alone"
+	if service.Policy != nil {
+		effect = "the last valid policy stays in force, for growth only"
+	}
+	s.Log.Warn("invalid policy", name, zap.Reflect("problems", service.Problems), zap.String("effect", effect))
+}

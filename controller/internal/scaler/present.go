@@ -1,0 +1,34 @@
+package scaler
+
+import (
+	"math"
+
+	"github.com/waggle/waggle/pkg/api"
+	"github.com/waggle/waggle/pkg/decision"
+)
+
+// present gives a decision the form in which it leaves the controller.
+func present(d decision.Decision) api.Decision {
+	view := api.Decision{
+		At: d.At.UTC(), From: d.From, To: d.To, Running: d.Running, Min: d.Min, Max: d.Max,
+		Reason: string(d.Reason), Why: d.Sentence(), Warning: d.Warning, Signal: d.Signal,
+		Readings: make([]api.Reading, len(d.Readings)), Limits: make([]api.Limit, len(d.Limits)),
+	}
+	for i, r := range d.Readings {
+		view.Readings[i] = api.Reading{
+			Signal: r.Signal, Unit: r.Unit, Out: tidy(r.Out), In: tidy(r.In), Target: tidy(r.Target),
+			Measured: r.Measured, Tasks: r.Tasks, Proposal: r.Proposal,
+			Reason: string(r.Reason), Why: r.Sentence(), WaitSeconds: math.Ceil(r.Wait.Seconds()),
+		}
+		if r.Known {
+			view.Readings[i].Value = new(tidy(r.Value))
+		}
+	}
+	for i, l := range d.Limits {
+		view.Limits[i] = api.Limit{Reason: string(l.Reason), From: l.From, To: l.To, Why: l.Sentence(), WaitSeconds: math.Ceil(l.Wait.Seconds())}
+	}
+	return view
+}
+
+// tidy drops digits that are noise: four after the point are enough for any unit.
+func tidy(v float64) float64 { return math.Round(v*1e4) / 1e4 }

@@ -1,0 +1,151 @@
+// Package scaler is the leader's evaluation loop. One goroutine owns the state
+// of all services: it takes in snapshots and samples, decides, and hands writes
+// to other goroutines, so that a call that hangs delays one service only.
+package scaler
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/waggle/waggle/controller/internal/ledger"
+	"github.com/waggle/waggle/controller/internal/model"
+	"github.com/waggle/waggle/controller/internal/source"
+	"github.com/waggle/waggle/controller/internal/writer"
+)
+
+const (
+	// A service is evaluated after each of its samples. The tick is for those
+	// that have had none for a while, or whose hold has just ended.
+	tickEvery   = 250 * time.Millisecond
+	longestIdle = 1500 * time.Millisecond
+)
+
+// Parts are what a Scaler works with.
+type Parts struct {
+	Model   *model.Reconciler
+	Ledger  *ledger.Ledger
+	Writer  *writer.Writer
+	Samples <-chan []source.Result
+	Log     *zap.Logger
+}
+
+// Scaler scales all managed services for one term of leadership.
+type Scaler struct {
+	Parts
+	world    *model.Snapshot
+	services map[string]*managed
+	labels   map[string]string // by service: the label problems last logged
+
+	outcomes chan outcome
+	writing  int
+	writes   sync.WaitGroup
+}
+
+// New makes a Scaler. The model must have a snapshot newer than the ledger.
+func New(parts Parts) *Scaler {
+	return &Scaler{
+		Parts: parts, world: &model.Snapshot{},
+		services: map[string]*managed{}, labels: map[string]string{},
+		outcomes: make(chan outcome, maxWrites),
+	}
+}
+
+// Run evaluates until the context ends, and then waits for the writes under way.
+func (s *Scaler) Run(ctx context.Context) {
+	tick := time.NewTicker(tickEvery)
+	defer tick.Stop()
+	for s.adopt(ctx); ; {
+		select {
+		case <-s.Model.Changed():
+			s.adopt(ctx)
+		case results := <-s.Samples:
+			s.observe(ctx, results)
+		case o := <-s.outcomes:
+			s.conclude(o)
+			s.adopt(ctx)
+		case now := <-tick.C:
+			for _, m := range s.services {
+				if !now.Before(m.nextLook) {
+					s.evaluate(ctx, m)
+				}
+			}
+		case <-ctx.Done():
+			for s.writing > 0 {
+				s.conclude(<-s.outcomes)
+			}
+			s.writes.Wait()
+			return
+		}
+	}
+}
+
+// adopt brings the managed services in line with the latest snapshot.
+func (s *Scaler) adopt(ctx context.Context) {
+	was := s.world
+	s.world = s.Model.Snapshot()
+	for id, service := range s.world.Services {
+		m := s.services[id]
+		if service != was.Services[id] {
+			s.logLabels(service)
+			m = s.enrol(service)
+		}
+		if m != nil && (m.service != service || m.awaits > 0) {
+			m.service = service
+			s.evaluate(ctx, m)
+		}
+	}
+	for id, service := range was.Services {
+		if s.world.Services[id] == nil {
+			s.release(service, "the service was removed")
+			delete(s.labels, id)
+		}
+	}
+	s.Ledger.Keep(func(key string) bool { return s.world.Services[key] != nil })
+}
+
+// enrol starts or stops managing a service, as its labels ask.
+func (s *Scaler) enrol(service *model.Service) *managed {
+	m := s.services[service.ID]
+	switch {
+	case service.Policy == nil:
+		s.release(service, "its labels no longer ask for autoscaling")
+		return nil
+	case m == nil:
+		m = &managed{id: service.ID}
+		s.services[service.ID] = m
+		s.logPolicy("managing", service)
+	case !samePolicy(m.service, service):
+		s.logPolicy("policy changed", service)
+	}
+	return m
+}
+
+func (s *Scaler) release(service *model.Service, why string) {
+	if s.services[service.ID] != nil {
+		delete(s.services, service.ID)
+		s.Log.Info("no longer managing", zap.String("service", service.Name), zap.String("why", why))
+	}
+	if record, _ := s.Ledger.Get(service.ID); record.Shape != "" {
+		s.Ledger.Change(service.ID, (*ledger.Record).Release)
+	}
+}
+
+// observe feeds a batch of samples in, and decides once for each service in it.
+func (s *Scaler) observe(ctx context.Context, results []source.Result) {
+	for i, result := range results {
+		m := s.services[result.Service.ID]
+		if m == nil {
+			continue
+		}
+		// A sample taken under other labels may be in another unit.
+		if result.Service.Policy == m.service.Policy || samePolicy(result.Service, m.service) {
+			m.state.Observe(m.service.Policy, result.Signal.Name, result.Sample)
+		}
+		if i+1 == len(results) || results[i+1].Service != result.Service {
+			s.evaluate(ctx, m)
+		}
+	}
+}

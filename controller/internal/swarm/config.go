@@ -1,0 +1,94 @@
+package swarm
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/docker/docker/api/types/filters"
+	dockerswarm "github.com/docker/docker/api/types/swarm"
+)
+
+// Labels of the config objects that hold Waggle's state. None has a stack's
+// label, so they outlive `docker stack rm`.
+const (
+	kindLabel  = "waggle.kind"
+	valueLabel = "waggle.value"
+)
+
+// Config is a Swarm config object used as a small record in Swarm's Raft store.
+type Config struct {
+	ID      string
+	Name    string
+	Version uint64
+	Kind    string
+	// Value can be changed, under the version check. It lives in a label.
+	Value string
+	// Data is fixed at creation.
+	Data []byte
+}
+
+func (c Config) spec() dockerswarm.ConfigSpec {
+	labels := map[string]string{kindLabel: c.Kind, valueLabel: c.Value}
+	return dockerswarm.ConfigSpec{Annotations: dockerswarm.Annotations{Name: c.Name, Labels: labels}, Data: c.Data}
+}
+
+func configOf(raw dockerswarm.Config) Config {
+	labels := raw.Spec.Labels
+	return Config{raw.ID, raw.Spec.Name, raw.Version.Index, labels[kindLabel], labels[valueLabel], raw.Spec.Data}
+}
+
+// Config reads a config by its name.
+func (c *Client) Config(ctx context.Context, name string) (Config, error) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	raw, _, err := c.docker.Load().ConfigInspectWithRaw(ctx, name)
+	if err != nil {
+		return Config{}, fmt.Errorf("read config %s: %w", name, classify(err))
+	}
+	return configOf(raw), nil
+}
+
+// Configs lists the configs of one kind.
+func (c *Client) Configs(ctx context.Context, kind string) ([]Config, error) {
+	ctx, cancel := context.WithTimeout(ctx, listTimeout)
+	defer cancel()
+	only := filters.NewArgs(filters.Arg("label", kindLabel+"="+kind))
+	all, err := c.docker.Load().ConfigList(ctx, dockerswarm.ConfigListOptions{Filters: only})
+	if err != nil {
+		return nil, fmt.Errorf("list %s configs: %w", kind, err)
+	}
+	configs := make([]Config, len(all))
+	for i, raw := range all {
+		configs[i] = configOf(raw)
+	}
+	return configs, nil
+}
+
+// PutConfig creates a config that has no ID, and otherwise changes its Value
+// under the version check. Losing to another writer is ErrConflict either way.
+func (c *Client) PutConfig(ctx context.Context, config Config) (err error) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	if len(config.Data) == 0 {
+		config.Data = []byte("State of the Waggle autoscaler. Its value is in a label.\n") // Swarm wants some
+	}
+	if config.ID == "" {
+		_, err = c.docker.Load().ConfigCreate(ctx, config.spec())
+	} else {
+		err = c.docker.Load().ConfigUpdate(ctx, config.ID, dockerswarm.Version{Index: config.Version}, config.spec())
+	}
+	if err != nil {
+		return fmt.Errorf("write config %s: %w", config.Name, classify(err))
+	}
+	return nil
+}
+
+// RemoveConfig removes a config by its name or ID.
+func (c *Client) RemoveConfig(ctx context.Context, name string) error {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	if err := c.docker.Load().ConfigRemove(ctx, name); err != nil {
+		return fmt.Errorf("remove config %s: %w", name, classify(err))
+	}
+	return nil
+}

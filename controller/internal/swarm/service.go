@@ -1,0 +1,195 @@
+package swarm
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strconv"
+	"time"
+
+	"github.com/docker/docker/api/types/filters"
+	dockerswarm "github.com/docker/docker/api/types/swarm"
+
+	"github.com/waggle/waggle/pkg/policy"
+)
+
+const (
+	stackLabel = "com.docker.stack.namespace"
+	roleLabel  = "waggle.role"
+)
+
+// Role marks Waggle's own services.
+type Role string
+
+// The values of the waggle.role label.
+const (
+	Agent      Role = "agent"
+	Controller Role = "controller"
+)
+
+// Rollout is how far Swarm is with a service's last update.
+type Rollout int
+
+// A rollback is an update like any other.
+const (
+	Done Rollout = iota
+	Rolling
+	Paused
+)
+
+// Service is what we keep of a Swarm service. It holds no spec.
+type Service struct {
+	ID        string
+	Name      string
+	Stack     string
+	Role      Role
+	Version   uint64
+	UpdatedAt time.Time
+	Replicas  int
+	Facts     policy.Service
+
+	Shape    Fingerprint // of the spec without its count
+	Template Fingerprint // of what its tasks run
+
+	Rollout        Rollout
+	RolloutSince   time.Time
+	RolloutMessage string
+}
+
+// Specs are a service's present spec and the one before it, if Swarm has one.
+type Specs struct{ Present, Previous Spec }
+
+type serviceJSON struct {
+	ID           string
+	Version      dockerswarm.Version
+	UpdatedAt    time.Time
+	Spec         json.RawMessage
+	PreviousSpec json.RawMessage
+	UpdateStatus *dockerswarm.UpdateStatus
+}
+
+// Services lists the services with the given IDs, or all of them for none. It
+// reuses what known returns for a service whose version has not changed.
+func (c *Client) Services(ctx context.Context, ids []string, known func(id string) *Service) ([]*Service, error) {
+	var services []*Service
+	err := list(ctx, c, "/services", filter("id", ids...), func(raw *serviceJSON) (err error) {
+		service := known(raw.ID)
+		if service == nil || service.Version != raw.Version.Index {
+			service, err = raw.service()
+		}
+		services = append(services, service)
+		return err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("list services: %w", err)
+	}
+	return services, nil
+}
+
+// Inspect reads one service afresh, with its specs.
+func (c *Client) Inspect(ctx context.Context, id string) (*Service, Specs, error) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	var raw serviceJSON
+	err := c.call(ctx, http.MethodGet, "/services/"+id, nil, nil, func(d *json.Decoder) error { return d.Decode(&raw) })
+	if err != nil {
+		return nil, Specs{}, fmt.Errorf("read service: %w", err)
+	}
+	service, err := raw.service()
+	return service, Specs{Spec(raw.Spec), Spec(raw.PreviousSpec)}, err
+}
+
+// Update posts a spec under the version that it was read at. It sends no
+// registry credentials, which makes Swarm keep those that it has. After an
+// error that is not ErrConflict, ErrRefused or ErrNotFound the outcome is unknown.
+func (c *Client) Update(ctx context.Context, id string, version uint64, spec Spec) error {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	query := url.Values{"version": {strconv.FormatUint(version, 10)}}
+	err := c.call(ctx, http.MethodPost, "/services/"+id+"/update", query, spec, func(*json.Decoder) error { return nil })
+	if err != nil {
+		return fmt.Errorf("write service: %w", err)
+	}
+	return nil
+}
+
+func filter(key string, values ...string) url.Values {
+	if len(values) == 0 {
+		return nil
+	}
+	args := filters.NewArgs()
+	for _, value := range values {
+		args.Add(key, value)
+	}
+	encoded, _ := filters.ToJSON(args) // a map of strings always encodes
+	return url.Values{"filters": {encoded}}
+}
+
+func (raw *serviceJSON) service() (*Service, error) {
+	var spec struct {
+		Name         string
+		Labels       map[string]string
+		Mode         dockerswarm.ServiceMode
+		TaskTemplate json.RawMessage
+	}
+	var template struct {
+		ContainerSpec struct{ Labels map[string]string }
+		Resources     struct{ Limits, Reservations struct{ NanoCPUs, MemoryBytes int64 } }
+	}
+	err := json.Unmarshal(raw.Spec, &spec)
+	if err == nil && spec.TaskTemplate != nil {
+		err = json.Unmarshal(spec.TaskTemplate, &template)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("decode service %s: %w", raw.ID, err)
+	}
+	s := &Service{
+		ID: raw.ID, Name: spec.Name, Stack: spec.Labels[stackLabel], Role: Role(spec.Labels[roleLabel]),
+		Version: raw.Version.Index, UpdatedAt: raw.UpdatedAt,
+		Shape: Spec(raw.Spec).Shape(), Template: templateOf(spec.TaskTemplate),
+		Facts: policy.Service{
+			Labels:          spec.Labels,
+			ContainerLabels: template.ContainerSpec.Labels,
+			Mode:            modeOf(spec.Mode),
+			CPULimit:        float64(template.Resources.Limits.NanoCPUs) / 1e9,
+			CPUReservation:  float64(template.Resources.Reservations.NanoCPUs) / 1e9,
+			MemoryLimit:     template.Resources.Limits.MemoryBytes,
+		},
+	}
+	if replicated := spec.Mode.Replicated; replicated != nil && replicated.Replicas != nil {
+		s.Replicas = int(*replicated.Replicas)
+	}
+	if status := raw.UpdateStatus; status != nil {
+		s.Rollout, s.RolloutMessage = rolloutOf(status.State), status.Message
+		if status.StartedAt != nil {
+			s.RolloutSince = *status.StartedAt
+		}
+	}
+	return s, nil
+}
+
+func modeOf(mode dockerswarm.ServiceMode) string {
+	switch {
+	case mode.Replicated != nil:
+		return "replicated"
+	case mode.ReplicatedJob != nil:
+		return "replicated-job"
+	case mode.GlobalJob != nil:
+		return "global-job"
+	default:
+		return "global"
+	}
+}
+
+func rolloutOf(state dockerswarm.UpdateState) Rollout {
+	switch state {
+	case "", dockerswarm.UpdateStateCompleted, dockerswarm.UpdateStateRollbackCompleted:
+		return Done
+	case dockerswarm.UpdateStatePaused, dockerswarm.UpdateStateRollbackPaused:
+		return Paused
+	default:
+		return Rolling // a state that we do not know is no time to write either
+	}
+}

@@ -1,0 +1,71 @@
+package swarm
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"strconv"
+)
+
+// Spec is a service's spec as the Engine sent it, with any fields that our
+// client does not know. It can hold secrets, so it prints as a placeholder.
+type Spec []byte
+
+func (Spec) String() string { return "[spec]" }
+
+// Fingerprint tells whether two specs, or parts of them, are the same.
+type Fingerprint string
+
+// object is one level of JSON, with everything below it left as it came.
+type object map[string]json.RawMessage
+
+// WithReplicas returns the spec with only its count changed.
+func (s Spec) WithReplicas(count int) (Spec, error) {
+	var spec, mode, replicated object
+	err := errors.Join(json.Unmarshal(s, &spec), json.Unmarshal(spec["Mode"], &mode), json.Unmarshal(mode["Replicated"], &replicated))
+	if err != nil || replicated == nil {
+		return nil, errors.New("the service is not replicated")
+	}
+	replicated["Replicas"] = json.RawMessage(strconv.Itoa(count))
+	mode["Replicated"] = replicated.encode()
+	spec["Mode"] = mode.encode()
+	return Spec(spec.encode()), nil
+}
+
+// Shape is the fingerprint of everything but the count; it is empty for no spec.
+func (s Spec) Shape() Fingerprint {
+	if len(s) == 0 {
+		return ""
+	}
+	if countless, err := s.WithReplicas(0); err == nil {
+		return fingerprint(countless)
+	}
+	return fingerprint(s)
+}
+
+// templateOf is the fingerprint of what a task runs. Tasks lack Runtime and may
+// keep an old Placement, so those two are left out.
+func templateOf(template json.RawMessage) Fingerprint {
+	var fields object
+	if json.Unmarshal(template, &fields) != nil {
+		return ""
+	}
+	delete(fields, "Runtime")
+	delete(fields, "Placement")
+	return fingerprint(fields.encode())
+}
+
+func (o object) encode() json.RawMessage {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(o) // every value was decoded from JSON, so this cannot fail
+	return bytes.TrimSpace(out.Bytes())
+}
+
+func fingerprint(data []byte) Fingerprint {
+	sum := sha256.Sum256(data)
+	return Fingerprint(hex.EncodeToString(sum[:12]))
+}

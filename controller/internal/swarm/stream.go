@@ -1,0 +1,63 @@
+package swarm
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/api/types/events"
+	"github.com/docker/docker/api/types/filters"
+
+	"github.com/waggle/waggle/pkg/agent"
+)
+
+// Watch calls changed with the ID of each service that has an event, and with
+// "" for an event of a node, until the stream or the context ends. A stream can
+// stay open while dead, so give the context a deadline.
+func (c *Client) Watch(ctx context.Context, changed func(serviceID string)) error {
+	only := filters.NewArgs(filters.Arg("type", string(events.ServiceEventType)), filters.Arg("type", string(events.NodeEventType)))
+	messages, failure := c.docker.Load().Events(ctx, events.ListOptions{Filters: only})
+	for {
+		select {
+		case message := <-messages:
+			if message.Type == events.ServiceEventType {
+				changed(message.Actor.ID)
+			} else {
+				changed("")
+			}
+		case err := <-failure:
+			return fmt.Errorf("follow events: %w", err)
+		}
+	}
+}
+
+// Stats calls each with a local container's counters, about once a second,
+// until the container, the stream or the context ends.
+func (c *Client) Stats(ctx context.Context, containerID string, each func(agent.Counters)) error {
+	reply, err := c.docker.Load().ContainerStats(ctx, containerID, true)
+	if err != nil {
+		return fmt.Errorf("follow stats: %w", err)
+	}
+	defer func() { _ = reply.Body.Close() }()
+	var first container.StatsResponse
+	for decoder := json.NewDecoder(reply.Body); ; {
+		var stats container.StatsResponse
+		if err := decoder.Decode(&stats); err != nil {
+			return fmt.Errorf("follow stats: %w", err)
+		}
+		// A stopped container answers with zeros, which are not a reading.
+		if stats.Read.IsZero() || stats.CPUStats.CPUUsage.TotalUsage == 0 {
+			continue
+		}
+		if first.Read.IsZero() {
+			first = stats
+		}
+		memory := stats.MemoryStats
+		inactive := max(memory.Stats["total_inactive_file"], memory.Stats["inactive_file"]) // cgroup v1, v2
+		each(agent.Counters{
+			ID: containerID, At: stats.Read.Sub(first.Read),
+			CPUNanos: stats.CPUStats.CPUUsage.TotalUsage, MemoryBytes: memory.Usage - min(inactive, memory.Usage),
+		})
+	}
+}

@@ -1,0 +1,87 @@
+// Package writer is the one place that changes a service's spec.
+package writer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/waggle/waggle/controller/internal/swarm"
+)
+
+var (
+	// ErrOutdated means that the service is no longer as the decision saw it.
+	// Nothing was written.
+	ErrOutdated = errors.New("the service has changed since the decision")
+	// ErrNotLeading means that the lease had ended. Nothing was written.
+	ErrNotLeading = errors.New("this controller no longer leads")
+	// ErrUnclear means that the write was sent, and may or may not be applied.
+	ErrUnclear = errors.New("no clear answer")
+)
+
+// Writer writes counts while its controller has the lease.
+type Writer struct {
+	Docker *swarm.Client
+	// LeaseEnd is when the present term ends.
+	LeaseEnd func() time.Time
+}
+
+// Scale sets the count of a service that is still as seen, and changes nothing else.
+func (w *Writer) Scale(ctx context.Context, seen *swarm.Service, count int) error {
+	service, specs, err := w.Docker.Inspect(ctx, seen.ID)
+	if errors.Is(err, swarm.ErrNotFound) {
+		return ErrOutdated
+	} else if err != nil {
+		return err
+	}
+	if service.Shape != seen.Shape || service.Replicas != seen.Replicas {
+		return ErrOutdated
+	}
+	if err := w.checkRollout(ctx, service); err != nil {
+		return err
+	}
+	spec, err := specs.Present.WithReplicas(count)
+	if err != nil {
+		return err
+	}
+	return w.post(ctx, service, spec)
+}
+
+// checkRollout refuses to write into an update. Any write makes the spec under
+// way the one that Swarm would roll back to, and resumes a paused update.
+func (w *Writer) checkRollout(ctx context.Context, service *swarm.Service) error {
+	if service.Rollout == swarm.Done {
+		return nil
+	}
+	if service.Rollout == swarm.Rolling {
+		return ErrOutdated
+	}
+	tasks, err := w.Docker.Tasks(ctx, []string{service.ID}, func(string) *swarm.Service { return service })
+	if err == nil && slices.ContainsFunc(tasks, func(t swarm.Task) bool { return t.Outdated }) {
+		return ErrOutdated
+	}
+	return err
+}
+
+func (w *Writer) post(ctx context.Context, service *swarm.Service, spec swarm.Spec) error {
+	// The clock is read here, not a flag that a timer clears: after a freeze,
+	// this goroutine may well run before the timers do.
+	end := w.LeaseEnd()
+	if !time.Now().Before(end) || ctx.Err() != nil {
+		return ErrNotLeading
+	}
+	// A write that has begun is seen through a shutdown, so that it gets logged.
+	ctx, cancel := context.WithDeadline(context.WithoutCancel(ctx), end)
+	defer cancel()
+	err := w.Docker.Update(ctx, service.ID, service.Version, spec)
+	switch {
+	case errors.Is(err, swarm.ErrConflict):
+		return ErrOutdated
+	case err == nil, errors.Is(err, swarm.ErrRefused), errors.Is(err, swarm.ErrNotFound):
+		return err
+	default:
+		return fmt.Errorf("%w: %w", ErrUnclear, err)
+	}
+}

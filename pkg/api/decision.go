@@ -1,0 +1,54 @@
+// Package api holds the JSON forms in which the controller reports.
+package api
+
+import (
+	"time"
+
+	"github.com/waggle/waggle/pkg/policy"
+)
+
+// Decision is the count that a service should have, and why. From equal to To is a hold.
+type Decision struct {
+	At      time.Time `json:"at"`
+	From    int       `json:"from"`
+	To      int       `json:"to"`
+	Running int       `json:"running"`
+	Min     int       `json:"min"`
+	Max     int       `json:"max"`
+	// Reason is a stable code. Why is a sentence for people, and may be reworded.
+	Reason  string `json:"reason"`
+	Why     string `json:"why"`
+	Warning bool   `json:"warning,omitempty"`
+	// Signal names the reading behind the proposal.
+	Signal   string    `json:"signal,omitempty"`
+	Readings []Reading `json:"readings"`
+	Limits   []Limit   `json:"limits"`
+}
+
+// Reading is one signal's part in a Decision.
+type Reading struct {
+	Signal string `json:"signal"`
+	// Value is per replica. It is null, never zero, when there is no reading.
+	Value  *float64    `json:"value"`
+	Unit   policy.Unit `json:"unit"`
+	Out    float64     `json:"out"`
+	In     float64     `json:"in"`
+	Target float64     `json:"target"`
+	// Measured of Tasks running tasks gave a value, for a per-task signal.
+	Measured int `json:"measured,omitempty"`
+	Tasks    int `json:"tasks,omitempty"`
+
+	Proposal    int     `json:"proposal"`
+	Reason      string  `json:"reason"`
+	Why         string  `json:"why,omitempty"`
+	WaitSeconds float64 `json:"wait_seconds,omitempty"`
+}
+
+// Limit is a rule that changed the proposed count From to To.
+type Limit struct {
+	Reason      string  `json:"reason"`
+	From        int     `json:"from"`
+	To          int     `json:"to"`
+	Why         string  `json:"why"`
+	WaitSeconds float64 `json:"wait_seconds,omitempty"`
+}
