@@ -76,7 +76,7 @@ func (t *track) presentLoad() float64 {
 	if !t.reading.known || t.saturated() {
 		return math.Inf(1)
 	}
-	return t.reading.low
+	return max(t.reading.low, t.reading.newest)
 }
 
 func (t *track) proposeLoad(p *policy.Policy, s *situation, r *Reading) {
@@ -127,7 +127,7 @@ func (t *track) growLoad(p *policy.Policy, s *situation, r *Reading) {
 }
 
 func (t *track) shrinkLoad(s *situation, r *Reading) {
-	load := max(t.falling.usual(), t.reading.high)
+	load := max(t.falling.usual(), t.reading.high, t.reading.newest)
 	count := min(replicasFor(load, t.signal.Target), s.Wanted-1)
 	// Never a count that this load, or any that lasted in the period, would grow again.
 	count = max(count, replicasFor(max(load, t.load.lasting.peak()), t.signal.Out))

@@ -16,6 +16,7 @@ import (
 type point struct {
 	at        time.Time
 	low, high float64
+	newest    float64 // the high value of the last sample, which a window lags behind
 	mean      float64 // of the measured tasks: the value that people are shown
 	older     float64 // mean of the measured tasks that are past their warm-up
 	tasks     int
@@ -67,6 +68,7 @@ func reduce(sample Sample, signal *policy.Signal, warmup time.Duration) point {
 		p.low /= float64(p.tasks)
 		p.high /= float64(p.tasks)
 	}
+	p.newest = p.high
 	return p
 }
 

@@ -56,9 +56,10 @@ func timingOf(p *policy.Policy, signal *policy.Signal) timing {
 	return t
 }
 
-// period is the time that a streak spans.
+// period is the time that a streak spans. That of a count ends between two
+// readings, so that jitter cannot bring an older one into it.
 func (t timing) period(s policy.Streak) time.Duration {
-	return cmp.Or(s.Period, time.Duration(s.Readings)*t.every)
+	return cmp.Or(s.Period, time.Duration(s.Readings)*t.every-t.every/2)
 }
 
 // follow adopts the present policy. Readings outlive a change of thresholds,
