@@ -48,14 +48,19 @@ func assertRefusesToStart(t *testing.T, x *lab.Test, node int, want string, flag
 	if !errors.As(err, &exit) || exit.ExitCode() != 1 {
 		t.Errorf("with %v it ended with %v, want status 1", flags, err)
 	}
-	if message := strings.TrimSpace(string(out)); !strings.Contains(message, want) || strings.Contains(message, "\n") {
-		t.Errorf("with %v, want one line about %q, got:\n%s", flags, want, message)
+	_, message, _ := strings.Cut(strings.TrimSpace(string(out)), "\n") // after the "starting" line
+	if !strings.Contains(message, want) || strings.Contains(message, "\n") {
+		t.Errorf("with %v, want one line about %q, got:\n%s", flags, want, out)
 	}
 }
 
 func TestControllerAloneServesAOneNodeSwarm(t *testing.T) {
 	t.Parallel()
 	x := lab.Own(t, "solo", 1, 0)
+	x.Docker(1, "swarm", "leave", "--force")
+	assertRefusesToStart(t, x, 1, "swarm init", withSocket)
+
+	x.Docker(1, "swarm", "init", "--advertise-addr=eth0")
 	controller := x.Docker(1, "run", "--detach", withSocket, "waggle:latest", "run")
 
 	s := x.CPUService(lab.Spec{Name: "solo", Labels: quick + "cpu.out=70 max=2", Demand: lab.Demand{Each: 90}})
@@ -68,9 +73,6 @@ func TestControllerAloneServesAOneNodeSwarm(t *testing.T) {
 	if status := x.Docker(1, "wait", controller); status != "0" {
 		t.Errorf("stopped with status %s, want 0:\n%s", status, x.Lab.Log())
 	}
-
-	x.Docker(1, "swarm", "leave", "--force")
-	assertRefusesToStart(t, x, 1, "swarm init", withSocket)
 }
 
 // The controller runs outside a container here, since a container goes down with its engine.
@@ -92,13 +94,12 @@ func TestControllerRidesOutAnEngineRestart(t *testing.T) {
 // startOnHost runs the image's binary as a plain process on node 1, and expects a clean stop.
 func startOnHost(t *testing.T, x *lab.Test) {
 	t.Helper()
-	dir := t.TempDir()
-	binary := filepath.Join(dir, "waggle")
+	binary := filepath.Join(t.TempDir(), "waggle")
 	x.Docker(1, "cp", x.Docker(1, "create", "waggle:latest")+":/usr/local/bin/waggle", binary)
 
 	var log strings.Builder
 	cmd := x.Lab.Command(context.Background(), 1, binary, "run")
-	cmd.Env = append(cmd.Env, "DOCKER_HOST="+x.Lab.Host(1), "WAGGLE_DATA_DIR="+dir)
+	cmd.Env = append(cmd.Env, "DOCKER_HOST="+x.Lab.Host(1))
 	cmd.Stdout, cmd.Stderr = &log, &log
 	x.Must(cmd.Start())
 	t.Cleanup(func() {

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 	"testing"
 
@@ -54,7 +55,9 @@ func runOnLab(m *testing.M) (err error) {
 		return fmt.Errorf("%w\n%s\n%s", err, tasks, shared.Log())
 	}
 	if m.Run() != 0 {
-		return fmt.Errorf("the controllers' log:\n%s", shared.Log())
+		// A failed test has printed the lines about its own services.
+		general := slices.DeleteFunc(shared.Log(), func(line lab.Line) bool { return line.Service != "" })
+		return fmt.Errorf("the controllers' other log lines:\n%s", general)
 	}
 	return nil
 }

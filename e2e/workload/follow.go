@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"runtime"
 	"strconv"
 	"time"
 
@@ -40,14 +41,16 @@ func useCPU(ctx context.Context, limit string) error {
 	if err != nil {
 		return fmt.Errorf("reading the CPU limit: %w", err)
 	}
-	const period = 50 * time.Millisecond
+	// Waking up costs a noticeable share of so small a limit, and more with a second thread.
+	runtime.GOMAXPROCS(1)
+	const period = 100 * time.Millisecond
 	last, goal := time.Now(), cpuTime(unix.CLOCK_PROCESS_CPUTIME_ID)
 	return follow(ctx, period, func(percent float64) error {
 		// Time lost to a stall is not made up, nor is overhead saved up: either would bend a later reading.
 		now := time.Now()
-		elapsed := min(now.Sub(last), 4*period)
+		elapsed := min(now.Sub(last), 2*period)
 		last = now
-		goal = max(goal, cpuTime(unix.CLOCK_PROCESS_CPUTIME_ID)-time.Millisecond)
+		goal = max(goal, cpuTime(unix.CLOCK_PROCESS_CPUTIME_ID)-2*time.Millisecond)
 		goal += time.Duration(float64(elapsed) * cores * min(percent, 100) / 100)
 		spinUntil(unix.CLOCK_PROCESS_CPUTIME_ID, goal)
 		return nil

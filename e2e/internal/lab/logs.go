@@ -14,7 +14,7 @@ import (
 
 const controllerService = "waggle_waggle"
 
-// Line is one line of a controller's log. Fields that it lacks are in Text.
+// Line is one line of a controller's log. Text is the whole line, other fields included.
 type Line struct {
 	Node      int       `json:"-"`
 	Container string    `json:"-"`
