@@ -46,7 +46,7 @@ func Run(ctx context.Context, config Config) error {
 	config.AgentPort = cmp.Or(config.AgentPort, agent.Port)
 	docker, err := swarm.Connect(ctx, config.DockerHost)
 	if err != nil {
-		return err
+		return unlessStopped(ctx, err)
 	}
 	defer func() { _ = docker.Close() }()
 	internal, err := net.Listen("tcp", cmp.Or(config.InternalListen, ":7071"))
@@ -64,4 +64,12 @@ func Run(ctx context.Context, config Config) error {
 	parts.Go(func() error { return c.lease.Run(ctx, c.lead) })
 	parts.Go(func() error { return serve(ctx, internal, c.internalRoutes(), c.Log) })
 	return parts.Wait()
+}
+
+// unlessStopped drops an error that only comes of being told to stop.
+func unlessStopped(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return nil
+	}
+	return err
 }

@@ -2,7 +2,7 @@ package main
 
 import (
 	"context"
-	"fmt"
+	"regexp"
 	"strings"
 
 	"go.uber.org/zap"
@@ -25,21 +25,12 @@ type defaultFlags struct {
 
 func (f defaultFlags) defaults() (policy.Defaults, error) {
 	var pairs []string
+	// A space parts two pairs only before a key, and not in "cpu.out=70 %".
+	nextKey := regexp.MustCompile(`\s+([\w.-]+\s*=)`)
 	for _, value := range f.Default {
-		// A word with no "=" belongs to the value before it, as in "cpu.out=70 %".
-		for i, word := range strings.Fields(value) {
-			if last := len(pairs) - 1; i > 0 && (strings.Index(word, "=") < 1 || strings.HasSuffix(pairs[last], "=")) {
-				pairs[last] += " " + word
-			} else {
-				pairs = append(pairs, word)
-			}
-		}
+		pairs = append(pairs, strings.Split(nextKey.ReplaceAllString(value, "\n$1"), "\n")...)
 	}
-	defaults, err := policy.ParseDefaults(pairs)
-	if err != nil {
-		return defaults, fmt.Errorf("--default: %w", err)
-	}
-	return defaults, nil
+	return policy.ParseDefaults(pairs)
 }
 
 func (r *runCommand) Run(ctx context.Context, c console) error {

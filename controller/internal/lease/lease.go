@@ -11,6 +11,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -144,19 +145,18 @@ func (l *Lease) try(ctx context.Context) bool {
 // look reads the lease, and says whether it is ours to write.
 func (l *Lease) look(ctx context.Context) (config swarm.Config, free bool, err error) {
 	config, err = l.configs.Config(ctx, configName)
-	if errors.Is(err, swarm.ErrNotFound) {
-		// If someone removed it, its holder may still be within a term.
-		config = swarm.Config{Name: configName, Kind: "lease"}
-		last := l.Holder().ID
-		return config, last == "" || last == l.self.ID || time.Since(l.seenAt) >= takeover, nil
-	}
-	if err != nil {
+	absent := errors.Is(err, swarm.ErrNotFound)
+	if err != nil && !absent {
 		return config, false, err
 	}
 	if config.Version != l.seenVersion {
 		l.seenVersion, l.seenAt = config.Version, time.Now()
 	}
 	expired := time.Since(l.seenAt) >= takeover
+	if absent {
+		// If someone removed it, its holder may still be within a term.
+		return swarm.Config{Name: configName, Kind: "lease"}, expired || l.Held(), nil
+	}
 
 	var stored record
 	damaged := json.Unmarshal([]byte(config.Value), &stored) != nil || stored.Format < 1
@@ -182,6 +182,7 @@ func (l *Lease) put(ctx context.Context, config swarm.Config, holder Holder) err
 		return fmt.Errorf("encode the lease: %w", err)
 	}
 	config.Value = string(value)
+	l.seenVersion = math.MaxUint64 // whatever the next look finds is news
 	return l.configs.PutConfig(ctx, config)
 }
 

@@ -48,11 +48,17 @@ type entry struct {
 
 	record  Record
 	saved   Record
+	doubted bool // a save got no clear answer, so anything may be stored
 	removed bool
 	// unreadable is set while the stored value is damaged or from a newer
 	// version. It may hold something that we would lose, so it is never replaced.
 	unreadable error
 }
+
+func (e *entry) settled() bool { return e.record == e.saved && !e.doubted && e.unreadable == nil }
+
+// errUnreadable has been logged already, with its cause.
+var errUnreadable = errors.New("its saved state cannot be read")
 
 type stored struct {
 	Format int `json:"format"`
@@ -160,14 +166,14 @@ func (l *Ledger) SaveAll(ctx context.Context) error {
 	var keys []string
 	l.mu.Lock()
 	for key, e := range l.entries {
-		if e.removed || e.unreadable != nil || e.record != e.saved {
+		if e.removed || !e.settled() {
 			keys = append(keys, key)
 		}
 	}
 	l.mu.Unlock()
 	var first error
 	for _, key := range keys {
-		if err := l.Save(ctx, key); first == nil {
+		if err := l.Save(ctx, key); first == nil && !errors.Is(err, errUnreadable) {
 			first = err
 		}
 	}
@@ -186,7 +192,7 @@ func (l *Ledger) Save(ctx context.Context, key string) error {
 	e.saving.Lock()
 	defer e.saving.Unlock()
 	l.mu.Lock()
-	record, removed, settled := e.record, e.removed, e.record == e.saved && e.unreadable == nil
+	record, removed, settled := e.record, e.removed, e.settled()
 	l.mu.Unlock()
 	switch {
 	case removed:
@@ -213,17 +219,15 @@ func (l *Ledger) write(ctx context.Context, key string, e *entry, record Record)
 	}
 	l.mu.Unlock()
 	if reload {
-		return nil
+		return errUnreadable
 	}
 
 	config.Value = encode(record)
-	if err := l.configs.PutConfig(ctx, config); err != nil {
-		return err
-	}
+	err = l.configs.PutConfig(ctx, config)
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	e.saved = record
-	return nil
+	e.saved, e.doubted = record, err != nil
+	return err
 }
 
 func (l *Ledger) remove(ctx context.Context, key string, e *entry) error {

@@ -41,12 +41,13 @@ const (
 // Follow brings the record up to date with the service, whose lower bound is
 // least, and says who has changed it since.
 func (r *Record) Follow(service *swarm.Service, least int) Author {
-	switch {
-	case r.Shape == service.Shape && r.Count == service.Replicas:
+	if r.Shape == service.Shape && r.Count == service.Replicas {
 		return Nobody
-	case r.Shape == service.Shape && !r.Writing.At.IsZero() && r.Writing.Count == service.Replicas:
-		r.Wrote()
-		return Waggle
+	}
+	if !r.Writing.At.IsZero() && r.Writing.Count == service.Replicas {
+		if r.Wrote(); r.Shape == service.Shape {
+			return Waggle
+		}
 	}
 	if r.Shape == "" || r.Count != service.Replicas {
 		r.Base, r.Stopped = service.Replicas, service.Replicas == 0 && least > 0
@@ -58,6 +59,9 @@ func (r *Record) Follow(service *swarm.Service, least int) Author {
 
 // Wrote notes that the write in Writing was applied.
 func (r *Record) Wrote() {
+	if r.Writing.At.IsZero() {
+		return // the service was released meanwhile
+	}
 	r.Count, r.LastScaled, r.Writing = r.Writing.Count, r.Writing.At, Write{}
 	r.Base, r.Stopped = min(r.Base, r.Count), false
 }

@@ -20,6 +20,8 @@ import (
 	cerrdefs "github.com/containerd/errdefs"
 	dockerswarm "github.com/docker/docker/api/types/swarm"
 	"github.com/docker/docker/client"
+
+	"github.com/waggle/waggle/controller/internal/wait"
 )
 
 const (
@@ -63,13 +65,13 @@ func Connect(ctx context.Context, host string) (*Client, error) {
 		MaxIdleConnsPerHost: 8,
 		IdleConnTimeout:     time.Minute,
 	}}
-	if err := c.Negotiate(ctx); err != nil {
-		return nil, explainUnreachable(docker.DaemonHost(), err)
+	if err = c.Negotiate(ctx); err != nil {
+		err = explainUnreachable(docker.DaemonHost(), err)
+	} else if err = c.awaitManager(ctx); err == nil {
+		return c, nil
 	}
-	if err := c.awaitManager(ctx); err != nil {
-		return nil, err
-	}
-	return c, nil
+	_ = c.Close()
+	return nil, err
 }
 
 func (c *Client) open(version string) (*client.Client, error) {
@@ -106,7 +108,7 @@ func (c *Client) awaitManager(ctx context.Context) error {
 		}
 		switch node := info.Swarm; {
 		case node.LocalNodeState == dockerswarm.LocalNodeStatePending:
-			time.Sleep(time.Second)
+			wait.For(ctx, time.Second)
 		case node.LocalNodeState == dockerswarm.LocalNodeStateLocked:
 			return errors.New("this node's Swarm is locked; run `docker swarm unlock`")
 		case node.LocalNodeState == dockerswarm.LocalNodeStateError:
@@ -124,7 +126,7 @@ func (c *Client) awaitManager(ctx context.Context) error {
 
 // Negotiate adopts the Engine's own API version. At any older one the Engine
 // would strip its newer fields from a spec, and so restart every task. Call it
-// again after an outage, which may have been an upgrade.
+// again after an outage, which may have been an upgrade, and before a write.
 func (c *Client) Negotiate(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()

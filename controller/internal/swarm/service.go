@@ -56,6 +56,9 @@ type Service struct {
 	Rollout        Rollout
 	RolloutSince   time.Time
 	RolloutMessage string
+
+	// listedAt is the API version of the listing. Another shows other fields.
+	listedAt string
 }
 
 // Specs are a service's present spec and the one before it, if Swarm has one.
@@ -74,13 +77,17 @@ type serviceJSON struct {
 // reuses what known returns for a service whose version has not changed.
 func (c *Client) Services(ctx context.Context, ids []string, known func(id string) *Service) ([]*Service, error) {
 	var services []*Service
+	apiVersion := c.docker.Load().ClientVersion()
 	err := list(ctx, c, "/services", filter("id", ids...), func(raw *serviceJSON) (err error) {
 		service := known(raw.ID)
-		if service == nil || service.Version != raw.Version.Index {
-			service, err = raw.service()
+		if service == nil || service.Version != raw.Version.Index || service.listedAt != apiVersion {
+			if service, err = raw.service(); err != nil {
+				return err
+			}
+			service.listedAt = apiVersion
 		}
 		services = append(services, service)
-		return err
+		return nil
 	})
 	if err != nil {
 		return nil, fmt.Errorf("list services: %w", err)
@@ -88,8 +95,12 @@ func (c *Client) Services(ctx context.Context, ids []string, known func(id strin
 	return services, nil
 }
 
-// Inspect reads one service afresh, with its specs.
+// Inspect reads one service afresh, with its specs whole: the Engine may have
+// been upgraded between two calls.
 func (c *Client) Inspect(ctx context.Context, id string) (*Service, Specs, error) {
+	if err := c.Negotiate(ctx); err != nil {
+		return nil, Specs{}, err
+	}
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	var raw serviceJSON
@@ -136,7 +147,9 @@ func (raw *serviceJSON) service() (*Service, error) {
 	}
 	var template struct {
 		ContainerSpec struct{ Labels map[string]string }
-		Resources     struct{ Limits, Reservations struct{ NanoCPUs, MemoryBytes int64 } }
+		Resources     struct {
+			Limits, Reservations struct{ NanoCPUs, MemoryBytes int64 }
+		}
 	}
 	err := json.Unmarshal(raw.Spec, &spec)
 	if err == nil && spec.TaskTemplate != nil {

@@ -8,9 +8,11 @@ import (
 
 // For sleeps, and says whether the context is still live afterwards.
 func For(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
+	if d > 0 {
+		select {
+		case <-ctx.Done():
+		case <-time.After(d):
+		}
 	}
 	return ctx.Err() == nil
 }

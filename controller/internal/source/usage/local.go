@@ -14,6 +14,8 @@ const (
 	cgroupRoot = "/sys/fs/cgroup"
 	// Stats cost the Engine far more than cgroup files cost us, hence the bound.
 	maxStreams = 250
+	// The Engine sends stats once a second, whatever the sample period.
+	statsBudget = 1300 * time.Millisecond
 	// A stream that nobody has read for this long is closed.
 	streamIdle = 2 * time.Minute
 )
@@ -52,7 +54,7 @@ func (l *local) read(ctx context.Context, ids []string) []agent.Counters {
 			streams = append(streams, s)
 		}
 	}
-	patience, cancel := context.WithTimeout(ctx, roundBudget)
+	patience, cancel := context.WithTimeout(ctx, statsBudget)
 	defer cancel()
 	for _, s := range streams {
 		if counters, ok := s.take(patience); ok {

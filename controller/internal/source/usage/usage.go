@@ -130,7 +130,7 @@ func (s *Sampler) value(now time.Time, target source.Target, counters agent.Coun
 // ours: the container, the agent or the way of reading has changed.
 func (s *Sampler) cores(now time.Time, every time.Duration, counters agent.Counters) (float64, bool) {
 	last, seen := s.previous[counters.ID]
-	s.previous[counters.ID] = mark{counters.CPUNanos, counters.At, now, now.Add(2*every + roundBudget)}
+	s.previous[counters.ID] = mark{counters.CPUNanos, counters.At, now, now.Add(2*every + statsBudget)}
 	passed := counters.At - last.clock
 	if !seen || now.After(last.expires) || counters.CPUNanos < last.nanos ||
 		passed <= 0 || (passed-now.Sub(last.at)).Abs() > 2*roundBudget {

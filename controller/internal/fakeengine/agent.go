@@ -1,0 +1,59 @@
+package fakeengine
+
+import (
+	"encoding/binary"
+	"fmt"
+	"io"
+	"net/http"
+	"net/netip"
+	"strings"
+	"time"
+)
+
+// StartAgents deploys Waggle's agent service on the named nodes, or on all.
+// Each agent listens on its node's loopback address, at AgentPort.
+func (e *Engine) StartAgents(nodes ...string) error {
+	spec := Spec{Name: "waggle_agent", Global: true, Nodes: nodes, Labels: map[string]string{"waggle.role": "agent"}}
+	for _, n := range e.pick(spec) {
+		mux := http.NewServeMux()
+		mux.HandleFunc("POST /v1/counters", func(w http.ResponseWriter, r *http.Request) { e.serveCounters(w, r, n) })
+		if err := e.serve("tcp", netip.AddrPortFrom(n.address, uint16(e.AgentPort())).String(), mux); err != nil {
+			return fmt.Errorf("start the agent on %s: %w", n.name, err)
+		}
+	}
+	e.Create(spec)
+	return nil
+}
+
+// MuteAgent makes a node's agent leave requests unanswered, or answer again.
+func (e *Engine) MuteAgent(node string, mute bool) {
+	defer e.lock()()
+	e.node(node).mute = mute
+}
+
+func (e *Engine) serveCounters(w http.ResponseWriter, r *http.Request, n *node) {
+	asked, _ := io.ReadAll(io.LimitReader(r.Body, 2*maxBody)) // a caller that left gets no answer anyway
+	records, mute := e.counters(n, strings.Fields(string(asked)))
+	if mute {
+		<-r.Context().Done()
+		return
+	}
+	w.Header().Set("Content-Type", "application/vnd.waggle.counters.v1")
+	_, _ = w.Write(records)
+}
+
+// counters encodes records as pkg/agent does, for the containers on the node.
+func (e *Engine) counters(n *node, ids []string) (records []byte, mute bool) {
+	defer e.lock()()
+	now := time.Now()
+	for place, id := range ids {
+		if t := e.containers[id]; t != nil && t.node == n {
+			cpuNanos, memory := t.read(now)
+			records = binary.BigEndian.AppendUint32(records, uint32(place))
+			for _, field := range []uint64{cpuNanos, memory, uint64(now.Sub(e.began))} {
+				records = binary.BigEndian.AppendUint64(records, field)
+			}
+		}
+	}
+	return records, n.mute
+}

@@ -1,0 +1,67 @@
+package fakeengine
+
+import (
+	"net/http"
+	"time"
+
+	dockerevents "github.com/docker/docker/api/types/events"
+)
+
+type event = dockerevents.Message
+
+// CloseEvents ends the event streams that are open.
+func (e *Engine) CloseEvents() {
+	defer e.lock()()
+	for watcher := range e.watchers {
+		close(watcher)
+	}
+	clear(e.watchers)
+}
+
+// SilenceEvents drops all events, or stops doing so. The streams stay open.
+func (e *Engine) SilenceEvents(silent bool) {
+	defer e.lock()()
+	e.silent = silent
+}
+
+func (e *Engine) announce(action dockerevents.Action, s *Service) {
+	if e.silent {
+		return
+	}
+	message := event{
+		Type: dockerevents.ServiceEventType, Action: action, Scope: "swarm", TimeNano: time.Now().UnixNano(),
+		Actor: dockerevents.Actor{ID: s.ID, Attributes: map[string]string{"name": s.Name}},
+	}
+	for watcher := range e.watchers {
+		select {
+		case watcher <- message:
+		default: // like Docker, which says nothing to a slow reader
+		}
+	}
+}
+
+func (e *Engine) events(r request) (int, any) {
+	watcher := make(chan event, 256)
+	e.watchers[watcher] = true
+	return http.StatusOK, stream(func(send func(any), ended <-chan struct{}) {
+		defer func() {
+			defer e.lock()()
+			delete(e.watchers, watcher)
+		}()
+		for {
+			select {
+			case message, open := <-watcher:
+				if !open {
+					return
+				}
+				if r.filters.ExactMatch("type", string(message.Type)) {
+					send(message)
+				}
+			case <-r.Context().Done():
+				return
+			case <-ended:
+				return
+			}
+		}
+	})
+}

@@ -1,0 +1,214 @@
+package fakeengine
+
+import (
+	"encoding/json"
+	"net/http"
+	"slices"
+	"strconv"
+	"time"
+
+	dockerevents "github.com/docker/docker/api/types/events"
+	dockerswarm "github.com/docker/docker/api/types/swarm"
+)
+
+// Service is a handle on one service. What it changes is an operator's doing;
+// Writes lists what came through the API.
+type Service struct {
+	ID   string
+	Name string
+
+	engine         *Engine
+	spec, previous json.RawMessage
+	facts
+	version   uint64
+	updatedAt time.Time
+	status    *dockerswarm.UpdateStatus
+
+	nodes      []*node
+	firstNode  int
+	startDelay time.Duration
+	room       int
+	load       Load
+	tasks      []*task // the wanted ones, by slot
+	writes     []Write
+}
+
+// Write is an update that came through the API and was applied.
+type Write struct {
+	At       time.Time
+	Node     string // whose socket it came to
+	Version  string // of the API
+	From, To int
+	Body     json.RawMessage // as it was posted
+}
+
+// Create deploys a service, with its tasks already running.
+func (e *Engine) Create(spec Spec) *Service {
+	defer e.lock()()
+	s := &Service{
+		ID: e.newID("service"), Name: spec.Name, engine: e,
+		nodes: e.pick(spec), room: spec.Room, load: spec.Load,
+	}
+	if spec.Nodes == nil {
+		s.firstNode = len(e.containers) // so that many small services cover all nodes
+	}
+	e.services[s.ID] = s
+	s.store(spec.json())
+	s.converge()
+	s.startDelay, s.updatedAt = spec.StartDelay, s.updatedAt.Add(-spec.Age)
+	for _, t := range s.tasks {
+		t.runsAt = t.runsAt.Add(-spec.Age)
+	}
+	e.announce(dockerevents.ActionCreate, s)
+	return s
+}
+
+func (e *Engine) pick(spec Spec) (nodes []*node) {
+	for _, name := range spec.Nodes {
+		nodes = append(nodes, e.node(name))
+	}
+	if nodes != nil {
+		return nodes
+	}
+	if first := slices.IndexFunc(e.nodes, func(n *node) bool { return !n.manager }); first > 0 && !spec.Global {
+		return e.nodes[first:]
+	}
+	return e.nodes
+}
+
+func (e *Engine) node(name string) *node {
+	i := slices.IndexFunc(e.nodes, func(n *node) bool { return n.name == name })
+	if i < 0 {
+		panic("fakeengine: no node is named " + name)
+	}
+	return e.nodes[i]
+}
+
+// store does to the service what every update does, whatever it changes.
+func (s *Service) store(spec json.RawMessage) {
+	facts, err := factsOf(spec)
+	if err != nil {
+		panic(err)
+	}
+	s.previous, s.spec, s.facts = s.spec, spec, facts
+	s.setStatus(nil)
+}
+
+func (s *Service) setStatus(status *dockerswarm.UpdateStatus) {
+	s.status, s.version, s.updatedAt = status, s.engine.nextIndex(), time.Now()
+}
+
+// Update changes the spec. Tasks that then differ from it are replaced at once.
+func (s *Service) Update(edits ...Edit) {
+	defer s.engine.lock()()
+	s.store(Apply(s.spec, edits...))
+	s.converge()
+	s.engine.announce(dockerevents.ActionUpdate, s)
+}
+
+// BeginUpdate changes the spec and leaves the old tasks running, in an update
+// that has been in the given state, such as "updating" or "paused", for age.
+// It lasts until FinishUpdate or the next write.
+func (s *Service) BeginUpdate(state string, age time.Duration, edits ...Edit) {
+	defer s.engine.lock()()
+	s.store(Apply(s.spec, edits...))
+	s.setStatus(&dockerswarm.UpdateStatus{State: dockerswarm.UpdateState(state), StartedAt: new(time.Now().Add(-age)), Message: "update " + state})
+	s.engine.announce(dockerevents.ActionUpdate, s)
+}
+
+// FinishUpdate replaces the old tasks, and marks the update completed.
+func (s *Service) FinishUpdate() {
+	defer s.engine.lock()()
+	s.converge()
+	s.setStatus(&dockerswarm.UpdateStatus{State: dockerswarm.UpdateStateCompleted, Message: "update completed"})
+	s.engine.announce(dockerevents.ActionUpdate, s)
+}
+
+// Remove deletes the service and its tasks.
+func (s *Service) Remove() {
+	defer s.engine.lock()()
+	s.resize(0)
+	delete(s.engine.services, s.ID)
+	s.engine.announce(dockerevents.ActionRemove, s)
+}
+
+// Replicas is the count in the spec.
+func (s *Service) Replicas() int {
+	defer s.engine.lock()()
+	return s.replicas
+}
+
+// Spec is the present spec, in the form that Apply gives.
+func (s *Service) Spec() json.RawMessage {
+	defer s.engine.lock()()
+	return slices.Clone(s.spec)
+}
+
+// Writes lists the updates that came through the API, oldest first.
+func (s *Service) Writes() []Write {
+	defer s.engine.lock()()
+	return slices.Clone(s.writes)
+}
+
+type serviceJSON struct {
+	ID           string
+	Version      dockerswarm.Version
+	UpdatedAt    time.Time
+	Spec         json.RawMessage
+	PreviousSpec json.RawMessage           `json:",omitempty"`
+	UpdateStatus *dockerswarm.UpdateStatus `json:",omitempty"`
+}
+
+func (s *Service) json(version string) serviceJSON {
+	return serviceJSON{
+		s.ID, dockerswarm.Version{Index: s.version}, s.updatedAt,
+		specAt(s.spec, version), specAt(s.previous, version), s.status,
+	}
+}
+
+func (e *Engine) findService(nameOrID string) *Service {
+	if s := e.services[nameOrID]; s != nil {
+		return s
+	}
+	for _, s := range e.services {
+		if s.Name == nameOrID {
+			return s
+		}
+	}
+	return nil
+}
+
+func (e *Engine) listServices(r request) (int, any) {
+	services := []serviceJSON{}
+	for _, s := range e.services {
+		if r.filters.FuzzyMatch("id", s.ID) && r.filters.FuzzyMatch("name", s.Name) {
+			services = append(services, s.json(r.Version))
+		}
+	}
+	return http.StatusOK, services
+}
+
+func (e *Engine) inspectService(r request) (int, any) {
+	if s := e.findService(r.ID); s != nil {
+		return http.StatusOK, s.json(r.Version)
+	}
+	return problem(http.StatusNotFound, "service %s not found", r.ID)
+}
+
+func (e *Engine) updateService(r request) (int, any) {
+	s := e.findService(r.ID)
+	switch _, err := factsOf(r.body); {
+	case s == nil:
+		return problem(http.StatusNotFound, "service %s not found", r.ID)
+	case err != nil:
+		return problem(http.StatusBadRequest, "invalid JSON: %v", err)
+	case r.URL.Query().Get("version") != strconv.FormatUint(s.version, 10):
+		return outOfSequence()
+	}
+	from := s.replicas
+	s.store(Apply(specAt(r.body, r.Version)))
+	s.converge()
+	s.writes = append(s.writes, Write{time.Now(), r.Node, r.Version, from, s.replicas, r.body})
+	e.announce(dockerevents.ActionUpdate, s)
+	return http.StatusOK, object{"Warnings": nil}
+}

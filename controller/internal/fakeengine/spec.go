@@ -1,0 +1,161 @@
+package fakeengine
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/docker/docker/api/types/versions"
+)
+
+// Spec describes a new service.
+type Spec struct {
+	Name        string
+	Replicas    int
+	Global      bool
+	Labels      map[string]string // deploy labels
+	CPULimit    float64           // cores
+	MemoryLimit int64
+	// Edits change the JSON that the fields above come to.
+	Edits []Edit
+
+	// Nodes take the tasks in turn, and may repeat. None means the workers, or
+	// the managers if there are no workers; for a global service, every node.
+	Nodes []string
+	// Age is how long ago the service was deployed and its tasks began to run.
+	Age time.Duration
+	// StartDelay is how long each later task takes to run.
+	StartDelay time.Duration
+	// Room is how many tasks can be placed; zero means any number.
+	Room int
+	// Load is what its tasks use; nil means next to nothing.
+	Load Load
+}
+
+// Edit sets the value at a path of a spec's JSON. A nil Value removes it.
+type Edit struct {
+	Path  []string
+	Value any
+}
+
+// Set is an Edit of any field. A json.RawMessage is taken as JSON.
+func Set(value any, path ...string) Edit { return Edit{path, value} }
+
+// Label sets a deploy label.
+func Label(key, value string) Edit { return Set(value, "Labels", key) }
+
+// NoLabel removes a deploy label.
+func NoLabel(key string) Edit { return Set(nil, "Labels", key) }
+
+// Image sets the image.
+func Image(name string) Edit { return Set(name, "TaskTemplate", "ContainerSpec", "Image") }
+
+// Replicas sets the count.
+func Replicas(count int) Edit { return Set(count, "Mode", "Replicated", "Replicas") }
+
+// Apply gives a spec with the edits made. Its keys are sorted and its numbers
+// kept as written, so that two such specs can be compared as text.
+func Apply(spec json.RawMessage, edits ...Edit) json.RawMessage {
+	root := decodeObject(spec)
+	for _, edit := range edits {
+		edit.apply(root)
+	}
+	return encode(decodeObject(encode(root)))
+}
+
+func (edit Edit) apply(at object) {
+	last := len(edit.Path) - 1
+	for _, key := range edit.Path[:last] {
+		below, found := at[key].(object)
+		if !found && edit.Value == nil {
+			return
+		} else if !found {
+			below = object{}
+			at[key] = below
+		}
+		at = below
+	}
+	if at[edit.Path[last]] = edit.Value; edit.Value == nil {
+		delete(at, edit.Path[last])
+	}
+}
+
+func (s Spec) json() json.RawMessage {
+	mode := object{"Replicated": object{"Replicas": s.Replicas}}
+	if s.Global {
+		mode = object{"Global": object{}}
+	}
+	return Apply(encode(object{
+		"Name": s.Name, "Labels": s.Labels, "Mode": mode,
+		"TaskTemplate": object{
+			"ContainerSpec": object{"Image": cmp.Or(s.Name, "app") + ":1"},
+			"Resources":     object{"Limits": object{"NanoCPUs": int64(s.CPULimit * 1e9), "MemoryBytes": s.MemoryLimit}},
+			"Runtime":       "container",
+		},
+	}), s.Edits...)
+}
+
+// atVersion strips the fields that an API version does not have, from the task
+// template at the given path.
+func atVersion(spec json.RawMessage, version string, template ...string) json.RawMessage {
+	if spec == nil || !versions.LessThan(version, "1.52") {
+		return spec
+	}
+	return Apply(spec, Set(nil, slices.Concat(template, []string{"Resources", "SwapBytes"})...),
+		Set(nil, slices.Concat(template, []string{"Resources", "MemorySwappiness"})...))
+}
+
+func specAt(spec json.RawMessage, version string) json.RawMessage {
+	return atVersion(spec, version, "TaskTemplate")
+}
+
+// facts are the parts of a spec that the fake acts on.
+type facts struct {
+	global   bool
+	replicas int
+	cpuLimit float64
+	template json.RawMessage // as tasks show it
+}
+
+func factsOf(spec json.RawMessage) (facts, error) {
+	var outer struct {
+		Mode         struct{ Replicated *struct{ Replicas uint32 } }
+		TaskTemplate json.RawMessage
+	}
+	var template struct {
+		Resources struct{ Limits struct{ NanoCPUs int64 } }
+	}
+	if err := errors.Join(json.Unmarshal(spec, &outer), json.Unmarshal(outer.TaskTemplate, &template)); err != nil {
+		return facts{}, err
+	}
+	f := facts{
+		global: outer.Mode.Replicated == nil, cpuLimit: float64(template.Resources.Limits.NanoCPUs) / 1e9,
+		template: Apply(outer.TaskTemplate, Set(nil, "Runtime")),
+	}
+	if !f.global {
+		f.replicas = int(outer.Mode.Replicated.Replicas)
+	}
+	return f, nil
+}
+
+// decodeObject and encode panic on what is not JSON, which is a mistake in a test.
+func decodeObject(data json.RawMessage) object {
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.UseNumber()
+	root := object{}
+	if err := decoder.Decode(&root); err != nil {
+		panic(err)
+	}
+	return root
+}
+
+func encode(value any) json.RawMessage {
+	data, err := json.Marshal(value)
+	if err != nil {
+		panic(err)
+	}
+	return data
+}
