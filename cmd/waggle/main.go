@@ -5,10 +5,10 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/alecthomas/kong"
@@ -18,6 +18,16 @@ type commands struct {
 	Run         runCommand         `cmd:"" group:"Services" help:"Run the controller, on a Swarm manager."`
 	Agent       agentCommand       `cmd:"" group:"Services" help:"Run the agent that reads a node's CPU and memory counters."`
 	Healthcheck healthcheckCommand `cmd:"" group:"Services" help:"Ask the controller or agent in this container whether it is well."`
+
+	Status statusCommand `cmd:"" group:"Operating" help:"Show each service's count, readings and reason."`
+	Pause  pauseCommand  `cmd:"" group:"Operating" help:"Stop scaling a service, a stack or everything."`
+	Resume resumeCommand `cmd:"" group:"Operating" help:"Lift a pause."`
+	Pin    pinCommand    `cmd:"" group:"Operating" help:"Hold a service, a stack or everything at a count."`
+	Unpin  unpinCommand  `cmd:"" group:"Operating" help:"Lift a pin."`
+	Token  tokenCommand  `cmd:"" group:"Operating" help:"Print the API's token."`
+
+	Replicas replicasCommand `cmd:"" group:"Deploying" help:"Print a stack file that keeps the present counts through a deploy."`
+	Rollback rollbackCommand `cmd:"" group:"Deploying" help:"Return a service to its spec from before the last deploy."`
 
 	Version versionCommand `cmd:"" help:"Print the version."`
 }
@@ -31,6 +41,9 @@ type console struct {
 // errReported is a failure that the command has already told its user about.
 var errReported = errors.New("already reported")
 
+// usageError is a mistake in the command line.
+type usageError struct{ error }
+
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
@@ -42,6 +55,7 @@ func execute(ctx context.Context, args []string, c console) int {
 	if len(args) == 0 {
 		args = []string{"--help"}
 	}
+	unsetEmptyVariables()
 	parser := kong.Must(&commands{},
 		kong.Name("waggle"),
 		kong.Description("An autoscaler for Docker Swarm."),
@@ -52,15 +66,25 @@ func execute(ctx context.Context, args []string, c console) int {
 		kong.Bind(c),
 	)
 	command, err := parser.Parse(args)
-	status := 2
-	if err == nil {
-		status, err = 1, command.Run()
-	}
-	if err == nil {
+	if err != nil {
+		err = usageError{explainNegativeCount(args, err)}
+	} else if err = command.Run(); err == nil {
 		return 0
 	}
 	if !errors.Is(err, errReported) {
-		_, _ = fmt.Fprintln(c.err, "waggle:", err)
+		c.tell(err.Error())
 	}
-	return status
+	if errors.As(err, &usageError{}) {
+		return 2
+	}
+	return 1
+}
+
+// unsetEmptyVariables lets a stack file pass on ${NAME:-}. The parser would take it for a value.
+func unsetEmptyVariables() {
+	for _, pair := range os.Environ() {
+		if name, value, _ := strings.Cut(pair, "="); strings.HasPrefix(name, "WAGGLE_") && strings.TrimSpace(value) == "" {
+			_ = os.Unsetenv(name)
+		}
+	}
 }

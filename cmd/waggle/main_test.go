@@ -20,9 +20,14 @@ type result struct {
 // waggle runs a command line, with DOCKER_HOST at a socket that does not exist.
 func waggle(t *testing.T, args ...string) result {
 	t.Helper()
+	return waggleReading(t, "", args...)
+}
+
+func waggleReading(t *testing.T, stdin string, args ...string) result {
+	t.Helper()
 	t.Setenv("DOCKER_HOST", "unix://"+filepath.Join(t.TempDir(), "absent.sock"))
 	var out, err strings.Builder
-	status := execute(t.Context(), args, console{strings.NewReader(""), &out, &err})
+	status := execute(t.Context(), args, console{strings.NewReader(stdin), &out, &err})
 	return result{status, out.String(), err.String()}
 }
 

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"regexp"
 	"strings"
 
@@ -14,6 +15,9 @@ import (
 
 type runCommand struct {
 	defaultFlags
+	MaxTotalReplicas int    `placeholder:"N" help:"Refuse growth past this many replicas in all. The default, 0, is no ceiling."`
+	Listen           string `default:":7070" help:"Address for the API, which needs the token."`
+	tokenFlags
 	InternalListen string `default:":7071" help:"Address for the overlay networks. Never publish it."`
 	AgentPort      uint16 `default:"7072" help:"Port that the agents listen on."`
 	logFlags
@@ -39,7 +43,15 @@ func (r *runCommand) Run(ctx context.Context, c console) error {
 		if err != nil {
 			return err
 		}
+		if r.MaxTotalReplicas < 0 {
+			return errors.New("--max-total-replicas cannot be negative; 0 is no ceiling")
+		}
+		token, err := r.given()
+		if err != nil {
+			return err
+		}
 		return controller.Run(ctx, controller.Config{
+			Listen: r.Listen, Token: token, MaxTotalReplicas: r.MaxTotalReplicas,
 			InternalListen: r.InternalListen, AgentPort: int(r.AgentPort), Defaults: defaults, Log: log,
 		})
 	})

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"fmt"
 	"runtime"
 	"runtime/debug"
 )
@@ -19,9 +18,14 @@ func buildVersion() string {
 	return "dev"
 }
 
-type versionCommand struct{}
+type versionCommand struct{ outputFlags }
 
-func (versionCommand) Run(c console) error {
-	_, err := fmt.Fprintf(c.out, "waggle %s (%s, %s/%s)\n", buildVersion(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
-	return err
+func (v *versionCommand) Run(c console) error {
+	type build struct {
+		Version  string `json:"version"`
+		Go       string `json:"go"`
+		Platform string `json:"platform"`
+	}
+	this := build{buildVersion(), runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH}
+	return show(c.out, v.outputFlags, this, func(p *page, b build) { p.line("waggle %s (%s, %s)", b.Version, b.Go, b.Platform) })
 }

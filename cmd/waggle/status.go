@@ -1,0 +1,116 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/waggle/waggle/pkg/api"
+)
+
+type statusCommand struct{ callFlags }
+
+func (s *statusCommand) Run(ctx context.Context, c console) error {
+	return ask(ctx, c, s.callFlags, func(client *api.Client) (api.Status, error) { return client.Status(ctx) }, printStatus)
+}
+
+func printStatus(p *page, status api.Status) {
+	var rows [][]string
+	var attention []string
+	for _, service := range status.Services {
+		rows = append(rows, serviceRow(service))
+		if service.Decision.Warning {
+			attention = append(attention, service.Name+": "+service.Decision.Why)
+		}
+	}
+	if len(rows) == 0 {
+		p.line("No service is managed. Give one a deploy label such as autoscale.cpu.out=70.")
+	}
+	p.table([]string{"SERVICE", "REPLICAS", "BOUNDS", "READINGS", "REASON"}, rows)
+	p.section("Needs attention", attention)
+
+	p.gap()
+	p.line("Leader: %s, for %s", status.Leader.Node, span(status.At.Sub(status.Leader.Since)))
+	if status.MaxTotalReplicas > 0 {
+		p.line("Total replicas: %d of at most %d", status.TotalReplicas, status.MaxTotalReplicas)
+	} else {
+		p.line("Total replicas: %d, with no ceiling", status.TotalReplicas)
+	}
+	p.section("Overrides", overrideLines(status))
+	p.section("Nodes without an agent", status.NodesWithoutAgent)
+	p.section("Label problems", problemLines(status.LabelProblems))
+	p.section("Warnings", status.Warnings)
+}
+
+func serviceRow(service api.Service) []string {
+	decision := service.Decision
+	var readings []string
+	for _, reading := range decision.Readings {
+		readings = append(readings, readingCell(reading))
+	}
+	reason := decision.Reason
+	if service.DryRun {
+		reason += " (dry run)"
+	}
+	replicas := fmt.Sprintf("%d/%d", service.Running, service.Wanted)
+	if service.Needed > service.Wanted {
+		replicas += fmt.Sprintf(" (needs %d)", service.Needed)
+	}
+	bounds := fmt.Sprintf("%d-%d", decision.Min, decision.Max)
+	return []string{service.Name, replicas, bounds, cmp.Or(strings.Join(readings, ", "), "-"), reason}
+}
+
+func readingCell(r api.Reading) string {
+	value := "unknown"
+	if r.Value != nil {
+		value = r.Unit.Format(*r.Value)
+	}
+	return fmt.Sprintf("%s %s (in %s, out %s)", r.Signal, value, r.Unit.Format(r.In), r.Unit.Format(r.Out))
+}
+
+func overrideLines(status api.Status) []string {
+	var lines []string
+	for _, o := range status.Overrides {
+		what := string(o.Kind)
+		switch {
+		case o.Count != nil && o.AtLeast:
+			what += fmt.Sprintf(" at %d or more", *o.Count)
+		case o.Count != nil:
+			what += fmt.Sprintf(" at %d", *o.Count)
+		}
+		end := "until lifted"
+		if !o.Until.IsZero() {
+			end = span(o.Until.Sub(status.At)) + " left"
+		}
+		lines = append(lines, fmt.Sprintf("%s: %s, %s (set %s ago from %s)", o.Scope, what, end, span(status.At.Sub(o.Since)), o.By))
+	}
+	return lines
+}
+
+func problemLines(services []api.LabelProblems) []string {
+	var lines []string
+	for _, service := range services {
+		for _, problem := range slices.Concat(service.Problems, service.Hints) {
+			lines = append(lines, service.Service+": "+problem.String())
+		}
+	}
+	return lines
+}
+
+// span writes a time in its two largest units. Callers measure it by the leader's clock alone.
+func span(d time.Duration) string {
+	seconds := int(max(d, 0).Round(time.Second).Seconds())
+	minutes, hours := seconds/60, seconds/3600
+	switch {
+	case hours >= 24:
+		return fmt.Sprintf("%dd%dh", hours/24, hours%24)
+	case hours > 0:
+		return fmt.Sprintf("%dh%dm", hours, minutes%60)
+	case minutes > 0:
+		return fmt.Sprintf("%dm%ds", minutes, seconds%60)
+	}
+	return fmt.Sprintf("%ds", seconds)
+}

@@ -1,0 +1,63 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/waggle/waggle/controller"
+)
+
+const (
+	minTokenLength = 16
+	maxTokenLength = 1024
+)
+
+type tokenFlags struct {
+	Token     string `help:"The API's token, in place of the one made at the first start."`
+	TokenFile string `placeholder:"FILE" help:"A file that holds the token, such as a Swarm secret."`
+}
+
+// given is the token that the user set, or "".
+func (f tokenFlags) given() (string, error) {
+	token, err := readSecret("token", f.Token, f.TokenFile)
+	switch {
+	case err != nil || token == "":
+		return "", err
+	case strings.ContainsFunc(token, func(r rune) bool { return r < ' ' || r > '~' }):
+		return "", errors.New("the token must be one line of printable ASCII characters")
+	case len(token) < minTokenLength || len(token) > maxTokenLength:
+		return "", fmt.Errorf("the token must have %d to %d characters; `openssl rand -hex 32` makes a good one",
+			minTokenLength, maxTokenLength)
+	}
+	return token, nil
+}
+
+// inForce is the token that a controller with these flags accepts.
+func (f tokenFlags) inForce(ctx context.Context) (string, error) {
+	token, err := f.given()
+	if err != nil || token != "" {
+		return token, err
+	}
+	if token, err = controller.Token(ctx, ""); err != nil {
+		return "", fmt.Errorf("WAGGLE_TOKEN is not set, and the Swarm's token cannot be read: %w", err)
+	}
+	return token, nil
+}
+
+type tokenCommand struct {
+	tokenFlags
+	outputFlags
+}
+
+func (t *tokenCommand) Run(ctx context.Context, c console) error {
+	token, err := t.inForce(ctx)
+	if err != nil {
+		return err
+	}
+	type reply struct {
+		Token string `json:"token"`
+	}
+	return show(c.out, t.outputFlags, reply{token}, func(p *page, r reply) { p.line("%s", r.Token) })
+}
