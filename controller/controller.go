@@ -7,10 +7,13 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"sync/atomic"
 
 	"go.uber.org/zap"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/waggle/waggle/controller/internal/desk"
+	"github.com/waggle/waggle/controller/internal/keys"
 	"github.com/waggle/waggle/controller/internal/lease"
 	"github.com/waggle/waggle/controller/internal/model"
 	"github.com/waggle/waggle/controller/internal/swarm"
@@ -22,6 +25,12 @@ import (
 type Config struct {
 	// DockerHost is the manager's Engine. Empty means DOCKER_HOST, else the local socket.
 	DockerHost string
+	// Listen is the address of the API; the default is :7070.
+	Listen string
+	// Token guards that address. Empty means the one that Token reads.
+	Token string
+	// MaxTotalReplicas is a ceiling for all managed services together, or 0 for none.
+	MaxTotalReplicas int
 	// InternalListen is the address for the overlay networks; the default is :7071.
 	InternalListen string
 	// AgentPort is where the agents listen; the default is 7072.
@@ -37,6 +46,9 @@ type controller struct {
 	docker *swarm.Client
 	model  *model.Reconciler
 	lease  *lease.Lease
+	ring   *keys.Ring
+	// desk is nil unless this controller leads, and is ready to.
+	desk atomic.Pointer[desk.Desk]
 }
 
 // Run runs a controller until the context ends. It returns an error only for a
@@ -53,16 +65,26 @@ func Run(ctx context.Context, config Config) error {
 	if err != nil {
 		return fmt.Errorf("%w; stop what uses that address, or set --internal-listen", err)
 	}
+	defer func() { _ = internal.Close() }()
+	public, err := net.Listen("tcp", cmp.Or(config.Listen, ":7070"))
+	if err != nil {
+		return fmt.Errorf("%w; stop what uses that address, or set --listen", err)
+	}
 	c := &controller{
 		Config: config, docker: docker,
 		model: model.NewReconciler(docker, config.Defaults, config.Log),
 		lease: lease.New(docker, docker.NodeID(), config.Log),
+		ring:  keys.NewRing(docker, config.Log),
 	}
+	c.lease.Announce(internal.Addr().String())
+	server := c.server()
 
 	parts, ctx := errgroup.WithContext(ctx)
 	parts.Go(func() error { return c.model.Run(ctx) })
 	parts.Go(func() error { return c.lease.Run(ctx, c.lead) })
-	parts.Go(func() error { return serve(ctx, internal, c.internalRoutes(), c.Log) })
+	parts.Go(func() error { return c.ring.Run(ctx) })
+	parts.Go(func() error { return serve(ctx, internal, server.Internal(), c.Log) })
+	parts.Go(func() error { return serve(ctx, public, server.Public(), c.Log) })
 	return parts.Wait()
 }
 

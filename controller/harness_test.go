@@ -5,6 +5,9 @@ import (
 	"context"
 	"encoding/json"
 	"flag"
+	"fmt"
+	"math/rand/v2"
+	"net"
 	"os"
 	"slices"
 	"strings"
@@ -23,6 +26,8 @@ import (
 
 // patience only decides how soon a broken test fails; no test measures speed.
 const patience = 40 * time.Second
+
+const testToken = "a-token-for-the-tests"
 
 func TestMain(m *testing.M) {
 	// These tests wait far more than they compute, so the cores need not bound them.
@@ -119,6 +124,9 @@ type waggle struct {
 	world
 	// stop ends it and waits. The end of the test does so too.
 	stop func()
+	// api is a client of its port 7070, and internal the URL of its port 7071.
+	api      *api.Client
+	internal string
 
 	mu  sync.Mutex
 	log bytes.Buffer
@@ -133,13 +141,14 @@ func (w world) runOn(node string, options ...func(*controller.Config)) *waggle {
 	c := &waggle{world: w}
 	encoder := zapcore.NewJSONEncoder(zap.NewProductionEncoderConfig())
 	config := controller.Config{
-		DockerHost: w.Host(node), AgentPort: w.AgentPort(), InternalListen: "127.0.0.1:0",
+		DockerHost: w.Host(node), AgentPort: w.AgentPort(), Listen: w.freeAddress(), InternalListen: w.freeAddress(), Token: testToken,
 		Log: zap.New(zapcore.NewCore(encoder, zapcore.AddSync(c), zap.InfoLevel)),
 	}
 	for _, option := range options {
 		option(&config)
 	}
 	ctx, cancel := context.WithCancel(context.Background())
+	c.api, c.internal = &api.Client{URL: "http://" + config.Listen, Token: config.Token}, "http://"+config.InternalListen
 	ended := make(chan error, 1)
 	go func() { ended <- controller.Run(ctx, config) }()
 	c.stop = sync.OnceFunc(func() {
@@ -154,6 +163,17 @@ func (w world) runOn(node string, options ...func(*controller.Config)) *waggle {
 		}
 	})
 	return c
+}
+
+// freeAddress is on a loopback address of its own, where no other test can take the port.
+func (w world) freeAddress() string {
+	w.t.Helper()
+	listener, err := net.Listen("tcp", fmt.Sprintf("127.%d.%d.%d:0", 100+rand.IntN(100), rand.IntN(256), 1+rand.IntN(250)))
+	if err != nil {
+		w.t.Fatal(err)
+	}
+	defer listener.Close()
+	return listener.Addr().String()
 }
 
 func (c *waggle) Write(p []byte) (int, error) {

@@ -7,10 +7,13 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/waggle/waggle/controller/internal/desk"
 	"github.com/waggle/waggle/controller/internal/ledger"
+	"github.com/waggle/waggle/controller/internal/override"
 	"github.com/waggle/waggle/controller/internal/scaler"
 	"github.com/waggle/waggle/controller/internal/source"
 	"github.com/waggle/waggle/controller/internal/source/usage"
+	"github.com/waggle/waggle/controller/internal/specs"
 	"github.com/waggle/waggle/controller/internal/wait"
 	"github.com/waggle/waggle/controller/internal/writer"
 )
@@ -21,21 +24,32 @@ const handoverBudget = time.Second
 // lead does the leader's work until its term ends. Nothing of one term's
 // readings is carried into the next, so a new leader earns its own scale-ins.
 func (c *controller) lead(ctx context.Context) {
-	records := c.openLedger(ctx)
-	if records == nil {
+	since := time.Now()
+	records, overrides := c.inherit(ctx)
+	if ctx.Err() != nil {
 		return
 	}
 	samples := make(chan []source.Result)
+	keeper := specs.NewKeeper(c.docker, c.Log)
+	pen := &writer.Writer{Docker: c.docker, Specs: keeper, LeaseEnd: c.lease.Until}
 	loop := scaler.New(scaler.Parts{
-		Model: c.model, Ledger: records, Samples: samples, Log: c.Log,
-		Writer: &writer.Writer{Docker: c.docker, LeaseEnd: c.lease.Until},
+		Model: c.model, Ledger: records, Overrides: overrides, Specs: keeper, Writer: pen,
+		Samples: samples, MaxTotal: c.MaxTotalReplicas, Log: c.Log,
 	})
 	counters := usage.New(c.docker, c.AgentPort)
 	defer counters.Close()
+	c.desk.Store(&desk.Desk{
+		Model: c.model, Scaler: loop, Overrides: overrides, Writer: pen, Log: c.Log,
+		NodeID: c.docker.NodeID(), Since: since, Warnings: c.warnings,
+	})
+	defer c.desk.Store(nil)
 
+	exists := func(serviceID string) bool { return c.model.Snapshot().Services[serviceID] != nil }
 	var parts sync.WaitGroup
 	parts.Go(func() { source.Poll(ctx, counters, c.model.Snapshot, samples) })
 	parts.Go(func() { records.Run(ctx) })
+	parts.Go(func() { overrides.Run(ctx, exists) })
+	parts.Go(func() { keeper.Run(ctx, exists) })
 	parts.Go(func() { loop.Run(ctx) })
 	parts.Wait()
 
@@ -48,28 +62,23 @@ func (c *controller) lead(ctx context.Context) {
 	}
 }
 
-// openLedger reads what earlier leaders knew, and then waits for a snapshot that
-// is newer, lest their last writes read as someone else's. It gives nil if the
-// term ends first.
-func (c *controller) openLedger(ctx context.Context) *ledger.Ledger {
-	records, err := ledger.Open(ctx, c.docker, c.Log)
-	if err != nil && ctx.Err() == nil {
-		c.Log.Warn("state not loaded", zap.Error(err))
-	}
-	for err != nil {
-		if !wait.For(ctx, time.Second) {
-			return nil
+// inherit reads what earlier leaders knew, and then waits for a snapshot that is
+// newer, lest their last writes read as someone else's. It tries until the term ends.
+func (c *controller) inherit(ctx context.Context) (records *ledger.Ledger, overrides *override.Book) {
+	for told := false; ; told = true {
+		var err error
+		if records, err = ledger.Open(ctx, c.docker, c.Log); err == nil {
+			overrides, err = override.Open(ctx, c.docker, c.Log)
 		}
-		records, err = ledger.Open(ctx, c.docker, c.Log)
-	}
-	for generation := c.model.Touch(""); ; {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-c.model.Changed():
-			if c.model.Snapshot().Generation >= generation {
-				return records
-			}
+		if err == nil {
+			_, err = c.model.Fresh(ctx)
 		}
+		if err == nil || ctx.Err() != nil {
+			return records, overrides
+		}
+		if !told {
+			c.Log.Warn("state not loaded", zap.Error(err))
+		}
+		wait.For(ctx, time.Second)
 	}
 }

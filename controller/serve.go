@@ -2,30 +2,54 @@ package controller
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
 	"time"
 
 	"go.uber.org/zap"
+
+	"github.com/waggle/waggle/controller/internal/peer"
+	"github.com/waggle/waggle/controller/internal/web"
 )
 
-// internalRoutes are served to the overlay networks, and never published.
-func (c *controller) internalRoutes() http.Handler {
-	mux := http.NewServeMux()
-	mux.HandleFunc("GET /healthz", c.health)
-	return mux
+func (c *controller) server() *web.Server {
+	return &web.Server{
+		Token: c.Token, Ring: c.ring, Link: peer.NewLink(c.ring),
+		Desk: c.openDesk, LeaderAddress: c.leaderAddress, Health: c.health,
+	}
+}
+
+// openDesk reads the clock, since after a freeze a request may come before the term's end is noticed.
+func (c *controller) openDesk() web.Desk {
+	if desk := c.desk.Load(); desk != nil && c.lease.Held() {
+		return desk
+	}
+	return nil
+}
+
+func (c *controller) leaderAddress() string {
+	holder, held := c.lease.Other()
+	if !held {
+		return ""
+	}
+	return peer.Address(c.model.Snapshot(), holder.Node, holder.Listen)
 }
 
 // health fails only until the first look at the Swarm. An outage of Docker or a
 // lost quorum does not fail it: a restart would mend neither, and lose the model.
-func (c *controller) health(w http.ResponseWriter, _ *http.Request) {
+func (c *controller) health() error {
 	if world := c.model.Snapshot(); world == nil || world.Services == nil {
-		http.Error(w, "the Swarm has not been read yet", http.StatusServiceUnavailable)
-		return
+		return errors.New("the Swarm has not been read yet")
 	}
-	_, _ = io.WriteString(w, "ok\n")
+	return nil
+}
+
+// warnings are the faults that belong to no one service.
+func (c *controller) warnings() []error {
+	_, err := c.ring.Key()
+	return []error{err}
 }
 
 // serve answers requests until the context ends.

@@ -1,4 +1,4 @@
-// Package api holds the JSON forms in which the controller reports.
+// Package api holds the JSON forms of /api/v1, and a client for it.
 package api
 
 import (

@@ -51,9 +51,27 @@ type Input struct {
 	GrowOnly bool
 	// Stopped is true when someone else set the count to 0 while min was above 0.
 	Stopped bool
+	// Restore is the count that the service had before a deploy reset it, or 0.
+	Restore int
+	// MaxTotal is the ceiling for all services together, or 0 for none, and
+	// Others what the other services take of it.
+	MaxTotal int
+	Others   int
+	// Pause and Pin are an operator's overrides, or nil.
+	Pause *Override
+	Pin   *Override
 	// Hold is set while it is unsafe to write, and HoldSince is when that began.
 	Hold      Cause
 	HoldSince time.Time
+}
+
+// Override is a pause or a pin.
+type Override struct {
+	Count   int
+	AtLeast bool
+	// Scope names what it was set for, when that is more than this service.
+	Scope string
+	Until time.Time // zero for no end
 }
 
 // Decision is the count that a service should have. From equal to To is a hold.

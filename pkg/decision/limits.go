@@ -1,6 +1,7 @@
 package decision
 
 import (
+	"fmt"
 	"math"
 	"time"
 
@@ -30,7 +31,11 @@ type placement struct {
 // limit applies the rules that shape a proposal. Each overrides those before it.
 func (s *State) limit(p *policy.Policy, now *situation, d *Decision) {
 	s.limitPace(p, now, d)
+	if now.Restore > d.From {
+		d.apply(Limit{Reason: Restore, To: max(d.To, now.Restore)})
+	}
 	s.placement.limit(now, d)
+	limitToCeiling(now, d)
 	limitToBounds(p, d)
 	if now.GrowOnly && d.To < d.From {
 		d.apply(Limit{Reason: InvalidPolicy, To: d.From})
@@ -38,6 +43,7 @@ func (s *State) limit(p *policy.Policy, now *situation, d *Decision) {
 	if now.Stopped {
 		d.override(Limit{Reason: Stopped, To: d.From})
 	}
+	limitByOverrides(now, d)
 	limitByHold(now, d)
 }
 
@@ -85,6 +91,33 @@ func (m *placement) limit(now *situation, d *Decision) {
 	case now.Now.Before(m.until):
 		d.apply(Limit{Reason: Unplaceable, To: min(d.To, max(d.From, m.room)), Detail: m.taskError, Wait: m.until.Sub(now.Now)})
 	}
+}
+
+func limitToCeiling(now *situation, d *Decision) {
+	if room := max(d.From, now.MaxTotal-now.Others); now.MaxTotal > 0 && d.To > room {
+		d.apply(Limit{Reason: Ceiling, To: room, Detail: fmt.Sprintf("it is %d, and other services have %d", now.MaxTotal, now.Others)})
+	}
+}
+
+func limitByOverrides(now *situation, d *Decision) {
+	switch pin := now.Pin; {
+	case pin == nil:
+	case !pin.AtLeast:
+		d.override(pin.limit(Pinned, pin.Count, now.Now))
+	case d.To < pin.Count:
+		d.override(pin.limit(Pinned, pin.Count, now.Now))
+	}
+	if now.Pause != nil {
+		d.override(now.Pause.limit(Paused, d.From, now.Now))
+	}
+}
+
+func (o *Override) limit(reason Reason, count int, now time.Time) Limit {
+	limit := Limit{Reason: reason, To: count, Detail: o.Scope}
+	if !o.Until.IsZero() {
+		limit.Wait = o.Until.Sub(now)
+	}
+	return limit
 }
 
 func limitToBounds(p *policy.Policy, d *Decision) {

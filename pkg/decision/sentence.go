@@ -113,6 +113,14 @@ func (l Limit) verdict() string {
 		return "its saved state cannot be read"
 	case Stopped:
 		return "someone scaled the service to 0, so it stays stopped until they raise the count"
+	case Restore:
+		return fmt.Sprintf("a deploy reset the count, which was %d", l.To)
+	case Ceiling:
+		return fmt.Sprintf("the ceiling for all services leaves room for %d", l.To)
+	case Pinned:
+		return fmt.Sprintf("an operator has pinned it at %d%s", l.To, forMore(l.Wait))
+	case Paused:
+		return "an operator has paused scaling" + forMore(l.Wait)
 	case Updating:
 		return "Swarm has been updating the service for " + span(l.Age)
 	case UpdatePaused:
@@ -126,6 +134,13 @@ func (l Limit) verdict() string {
 	default:
 		return strings.ReplaceAll(string(l.Reason), "_", " ")
 	}
+}
+
+func forMore(wait time.Duration) string {
+	if wait <= 0 {
+		return ""
+	}
+	return " for " + span(wait) + " more"
 }
 
 func aside(detail string) string {

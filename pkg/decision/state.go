@@ -150,7 +150,7 @@ func (s *State) warn(d *Decision) {
 		return
 	}
 	switch d.Reason {
-	case NotHelping, Unplaceable, UpdatePaused, WriteFailed, NoEngine, NoState, InvalidPolicy:
+	case NotHelping, Unplaceable, Ceiling, UpdatePaused, WriteFailed, NoEngine, NoState, InvalidPolicy:
 		d.Warning = true
 	case WarmingUp:
 	default:

@@ -42,6 +42,8 @@ type Configs interface {
 type Holder struct {
 	ID   string `json:"id,omitempty"` // of one process
 	Node string `json:"node,omitempty"`
+	// Listen is the address on which it hears other controllers.
+	Listen string `json:"listen,omitempty"`
 }
 
 // record is the stored form.
@@ -71,6 +73,15 @@ func New(configs Configs, nodeID string, log *zap.Logger) *Lease {
 	l.until.Store(&time.Time{})
 	l.holder.Store(&Holder{})
 	return l
+}
+
+// Announce sets the address that other controllers are told. Call it before Run.
+func (l *Lease) Announce(listen string) { l.self.Listen = listen }
+
+// Other is the holder, if that is another controller.
+func (l *Lease) Other() (Holder, bool) {
+	holder := l.Holder()
+	return holder, holder.ID != "" && holder.ID != l.self.ID
 }
 
 // Until is when our term ends unless it is renewed. It is past when we do not lead.

@@ -6,13 +6,13 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"strings"
 	"sync"
 	"time"
 
 	"go.uber.org/zap"
 
+	"github.com/waggle/waggle/controller/internal/stored"
 	"github.com/waggle/waggle/controller/internal/swarm"
 	"github.com/waggle/waggle/controller/internal/wait"
 )
@@ -60,7 +60,7 @@ func (e *entry) settled() bool { return e.record == e.saved && !e.doubted && e.u
 // errUnreadable has been logged already, with its cause.
 var errUnreadable = errors.New("its saved state cannot be read")
 
-type stored struct {
+type value struct {
 	Format int `json:"format"`
 	Record
 }
@@ -82,16 +82,7 @@ func Open(ctx context.Context, configs Configs, log *zap.Logger) (*Ledger, error
 }
 
 func decode(config swarm.Config) (Record, error) {
-	var head struct{ Format int }
-	var value stored
-	_ = json.Unmarshal([]byte(config.Value), &head) // a failure leaves the format at 0
-	switch {
-	case head.Format > format:
-		return Record{}, fmt.Errorf("config %s is from a newer Waggle; upgrade, or remove it with `docker config rm %[1]s`", config.Name)
-	case head.Format < 1 || json.Unmarshal([]byte(config.Value), &value) != nil:
-		return Record{}, fmt.Errorf("config %s is damaged; remove it with `docker config rm %[1]s`", config.Name)
-	}
-	return value.Record, nil
+	return stored.Decode[Record](config.Name, []byte(config.Value), format)
 }
 
 func (l *Ledger) load(e *entry, config swarm.Config) {
@@ -243,6 +234,6 @@ func (l *Ledger) remove(ctx context.Context, key string, e *entry) error {
 }
 
 func encode(record Record) string {
-	value, _ := json.Marshal(stored{format, record}) // numbers, strings and times of ours
-	return string(value)
+	text, _ := json.Marshal(value{format, record}) // numbers, strings and times of ours
+	return string(text)
 }

@@ -20,6 +20,12 @@ type Record struct {
 	Base int `json:"base"`
 	// Stopped is true when someone else wrote 0 while min was above 0.
 	Stopped bool `json:"stopped,omitempty"`
+	// Deployed is the count that the last deploy set: the stack file's own.
+	Deployed int `json:"deployed,omitempty"`
+	// Restore is the count from before a deploy lowered it, until that is made good.
+	Restore int `json:"restore,omitempty"`
+	// Doubted is the same for a drop that may be a deploy or an operator's scaling.
+	Doubted int `json:"doubted,omitempty"`
 }
 
 // Write is a count that we write.
@@ -50,11 +56,40 @@ func (r *Record) Follow(service *swarm.Service, least int) Author {
 		}
 	}
 	if r.Shape == "" || r.Count != service.Replicas {
-		r.Base, r.Stopped = service.Replicas, service.Replicas == 0 && least > 0
+		r.followCount(service)
+		r.Base, r.Stopped = service.Replicas, service.Replicas == 0
 	}
-	r.Stopped = r.Stopped && least > 0
+	if r.Stopped = r.Stopped && least > 0; r.Stopped {
+		r.Restore, r.Doubted = 0, 0
+	}
 	r.Count, r.Shape, r.Writing = service.Replicas, service.Shape, Write{}
 	return Other
+}
+
+// followCount takes in someone else's change of the count.
+func (r *Record) followCount(service *swarm.Service) {
+	// An owed count outlasts a second deploy, such as the fix for a failed one.
+	before, owed := max(r.Count, r.Restore, r.Doubted), r.Restore > 0
+	lowered := service.Replicas < before
+	r.Restore, r.Doubted = 0, 0
+	switch {
+	case r.Shape == service.Shape:
+		if lowered && service.Stack != "" {
+			r.Doubted = before
+		}
+	case lowered:
+		r.Deployed, r.Restore = service.Replicas, before
+	case !owed: // otherwise it is a rollback, to a count of ours
+		r.Deployed = service.Replicas
+	}
+}
+
+// Judge settles a doubted drop.
+func (r *Record) Judge(deploy bool) {
+	if deploy {
+		r.Deployed, r.Restore = r.Count, r.Doubted
+	}
+	r.Doubted = 0
 }
 
 // Wrote notes that the write in Writing was applied.
@@ -64,6 +99,7 @@ func (r *Record) Wrote() {
 	}
 	r.Count, r.LastScaled, r.Writing = r.Writing.Count, r.Writing.At, Write{}
 	r.Base, r.Stopped = min(r.Base, r.Count), false
+	r.Restore, r.Doubted = 0, 0
 }
 
 // Release forgets the count of a service that is no longer managed.

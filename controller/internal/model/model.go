@@ -48,12 +48,14 @@ type Service struct {
 	// change went beyond labels and so may be followed by a rollout.
 	WrittenAt time.Time
 	Disturbed bool
+	// PostedAt is when someone was last seen to post its whole spec, changed or not.
+	PostedAt time.Time
 }
 
 func (s *Service) watched() bool { return s.Policy != nil || s.Role != "" }
 
 func (s *Service) settled() bool {
-	if s.Facts.Mode != "replicated" {
+	if !s.Replicated() {
 		return s.Running == len(s.Tasks) && s.Running > 0
 	}
 	return s.Running == s.Replicas && len(s.Tasks) == s.Replicas && s.Rollout == swarm.Done
@@ -71,6 +73,13 @@ func withSpec(was *Service, spec *swarm.Service, defaults policy.Defaults, now t
 			next.WrittenAt, next.Disturbed = now, was.Template != spec.Template || was.Replicas != spec.Replicas
 		}
 	}
+	switch {
+	case !spec.Posted:
+	case was == nil:
+		next.PostedAt = next.WrittenAt
+	case was.Shape != spec.Shape, was.Version != spec.Version && !progressed(was.Service, spec):
+		next.PostedAt = now
+	}
 	next.Service = spec
 	if was == nil || was.Shape != spec.Shape {
 		result := policy.Parse(spec.Facts, defaults)
@@ -80,6 +89,12 @@ func withSpec(was *Service, spec *swarm.Service, defaults policy.Defaults, now t
 		}
 	}
 	return &next
+}
+
+// progressed says whether a new version may be only Swarm's note of how an
+// update is going. A write clears that note, and leaves none.
+func progressed(was, is *swarm.Service) bool {
+	return is.RolloutMessage != "" && is.RolloutMessage != was.RolloutMessage
 }
 
 // withTasks gives the service after a listing of its tasks, which it may reorder.

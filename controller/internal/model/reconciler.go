@@ -30,6 +30,8 @@ const (
 	// minPause gathers a burst of events into one pass.
 	minPause   = 25 * time.Millisecond
 	retryAfter = time.Second
+	// freshBudget is how long Fresh waits.
+	freshBudget = 10 * time.Second
 	// An event stream can die without closing, so none is trusted for longer.
 	streamLife = 2 * time.Minute
 )
@@ -89,6 +91,18 @@ func (r *Reconciler) Touch(serviceID string) uint64 {
 	r.pending.generation++
 	r.wake.Send()
 	return r.pending.generation
+}
+
+// Fresh gives a Snapshot that was read after the call.
+func (r *Reconciler) Fresh(ctx context.Context) (*Snapshot, error) {
+	ctx, cancel := context.WithTimeout(ctx, freshBudget)
+	defer cancel()
+	for generation := r.Touch(""); wait.For(ctx, minPause/2); {
+		if world := r.Snapshot(); world != nil && world.Generation >= generation {
+			return world, nil
+		}
+	}
+	return nil, errors.New("no answer from Docker; Swarm may be without a leader")
 }
 
 // Run follows the Swarm until the context ends, through any outage of Docker.

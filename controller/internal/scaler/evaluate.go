@@ -1,22 +1,17 @@
 package scaler
 
 import (
+	"cmp"
 	"context"
 	"reflect"
 	"time"
 
 	"github.com/waggle/waggle/controller/internal/ledger"
 	"github.com/waggle/waggle/controller/internal/model"
+	"github.com/waggle/waggle/controller/internal/override"
 	"github.com/waggle/waggle/controller/internal/swarm"
+	"github.com/waggle/waggle/pkg/api"
 	"github.com/waggle/waggle/pkg/decision"
-)
-
-// After someone else's write there is a moment in which Swarm does not yet show
-// the update that follows. A change of labels alone starts none, and waits only
-// for its author to finish.
-const (
-	afterSpecWrite  = 3 * time.Second
-	afterLabelWrite = time.Second
 )
 
 // managed is the loop's state for one service.
@@ -26,6 +21,8 @@ type managed struct {
 	state   decision.State
 	last    decision.Decision
 
+	followed   bool // its spec has been compared with its record in this term
+	claim      int  // its part of the ceiling
 	nextLook   time.Time
 	quietUntil time.Time // the end of the hold after someone else's write
 	attempt
@@ -36,23 +33,44 @@ func samePolicy(a, b *model.Service) bool {
 	return a.Policy == b.Policy || reflect.DeepEqual(a.Policy, b.Policy)
 }
 
-// evaluate decides for one service, and acts on the decision.
-func (s *Scaler) evaluate(ctx context.Context, m *managed) {
-	now := time.Now()
-	m.nextLook = now.Add(longestIdle)
-	// Until the model has read back our last write, its count cannot be trusted.
+// catchUp brings a service's record in line with the model. It gives false
+// while a write of ours makes the model's count untrustworthy.
+func (s *Scaler) catchUp(m *managed) bool {
 	if m.busy || (m.awaits > s.world.Generation && s.world.Err == nil) {
-		return
+		return false
 	}
 	if m.awaits <= s.world.Generation {
 		m.awaits = 0
 		s.followSpec(m)
 	}
+	record, _ := s.Ledger.Get(m.id)
+	s.claim(m, max(m.service.Replicas, record.Restore, record.Doubted, record.Writing.Count))
+	return true
+}
+
+// claim sets how many replicas a service has, is getting, or is owed.
+func (s *Scaler) claim(m *managed, count int) {
+	s.claimed += count - m.claim
+	m.claim = count
+}
+
+// evaluate decides for one service, and acts on the decision.
+func (s *Scaler) evaluate(ctx context.Context, m *managed) {
+	now := time.Now()
+	m.nextLook = now.Add(longestIdle)
+	if !s.catchUp(m) {
+		return
+	}
+	s.judgeDrop(m, now)
+	m.quietUntil = later(m.quietUntil, s.quietStacks[m.service.Stack])
 	if now.Before(m.quietUntil) && m.quietUntil.Before(m.nextLook) {
 		m.nextLook = m.quietUntil
 	}
 
-	m.last = m.state.Decide(m.service.Policy, s.input(m, now))
+	record, unreadable := s.Ledger.Get(m.id)
+	in := s.input(m, now, record, unreadable)
+	m.last = m.state.Decide(m.service.Policy, in)
+	s.dropRestore(m, in, record)
 	if m.last.To == m.last.From || m.service.Policy.DryRun {
 		s.logStanding(m)
 	} else {
@@ -60,29 +78,8 @@ func (s *Scaler) evaluate(ctx context.Context, m *managed) {
 	}
 }
 
-// followSpec finds out who has changed the service since we last looked.
-func (s *Scaler) followSpec(m *managed) {
-	author := ledger.Nobody
-	s.Ledger.Change(m.id, func(r *ledger.Record) { author = r.Follow(m.service.Service, m.service.Policy.Min) })
-	switch {
-	case author == ledger.Waggle && m.unclear != nil:
-		s.logScaled(m, *m.unclear)
-		m.attempt = attempt{}
-	case author == ledger.Other || m.last.At.IsZero():
-		quiet := afterLabelWrite
-		if m.service.Disturbed {
-			quiet = afterSpecWrite
-		}
-		if until := m.service.WrittenAt.Add(quiet); until.After(m.quietUntil) {
-			m.quietUntil = until
-		}
-		m.attempt = attempt{}
-	}
-}
-
-func (s *Scaler) input(m *managed, now time.Time) decision.Input {
-	service := m.service
-	record, unreadable := s.Ledger.Get(m.id)
+func (s *Scaler) input(m *managed, now time.Time, record ledger.Record, unreadable error) decision.Input {
+	service, overrides := m.service, s.Overrides.Now()
 	in := decision.Input{
 		Now: now, Wanted: service.Replicas, Running: service.Running,
 		Unplaceable:  service.Unplaceable,
@@ -91,11 +88,19 @@ func (s *Scaler) input(m *managed, now time.Time) decision.Input {
 		LastScaled:   record.LastScaled,
 		GrowOnly:     len(service.Problems) > 0,
 		Stopped:      record.Stopped,
+		Pause:        overrideOf(overrides, api.Pause, service, now),
+		Pin:          overrideOf(overrides, api.Pin, service, now),
+	}
+	if restorable(service) {
+		in.Restore = record.Restore
+	}
+	if s.MaxTotal > 0 {
+		in.MaxTotal, in.Others = s.MaxTotal, s.claimed-m.claim
 	}
 	if in.LastScaled.After(now) { // by another manager's clock
 		s.Ledger.Change(m.id, func(r *ledger.Record) { r.LastScaled = now })
 	}
-	switch {
+	switch unreadable = cmp.Or(unreadable, overrides.Err); {
 	case s.world.Err != nil:
 		in.Hold, in.HoldSince = decision.Cause{Reason: decision.NoEngine}, s.world.FailingSince
 	case unreadable != nil:
@@ -104,10 +109,25 @@ func (s *Scaler) input(m *managed, now time.Time) decision.Input {
 		in.Hold, in.HoldSince = decision.Cause{Reason: decision.Updating, Detail: service.TaskError}, service.RolloutSince
 	case service.Rollout == swarm.Paused && service.Outdated:
 		in.Hold, in.HoldSince = decision.Cause{Reason: decision.UpdatePaused, Detail: service.RolloutMessage}, service.RolloutSince
-	case now.Before(m.quietUntil):
+	case now.Before(m.quietUntil) || record.Doubted > 0:
 		in.Hold = decision.Cause{Reason: decision.RecentWrite}
 	case now.Before(m.retryAt):
 		in.Hold = decision.Cause{Reason: decision.WriteFailed, Detail: m.failure}
 	}
 	return in
+}
+
+func overrideOf(set *override.Set, kind api.OverrideKind, service *model.Service, now time.Time) *decision.Override {
+	entry, found := set.For(kind, service.Service, now)
+	if !found {
+		return nil
+	}
+	o := &decision.Override{AtLeast: entry.AtLeast, Until: entry.Until}
+	if entry.Count != nil {
+		o.Count = *entry.Count
+	}
+	if entry.ServiceID == "" {
+		o.Scope = entry.String()
+	}
+	return o
 }

@@ -12,7 +12,9 @@ import (
 
 	"github.com/waggle/waggle/controller/internal/ledger"
 	"github.com/waggle/waggle/controller/internal/model"
+	"github.com/waggle/waggle/controller/internal/override"
 	"github.com/waggle/waggle/controller/internal/source"
+	"github.com/waggle/waggle/controller/internal/specs"
 	"github.com/waggle/waggle/controller/internal/writer"
 )
 
@@ -25,21 +27,31 @@ const (
 
 // Parts are what a Scaler works with.
 type Parts struct {
-	Model   *model.Reconciler
-	Ledger  *ledger.Ledger
-	Writer  *writer.Writer
-	Samples <-chan []source.Result
-	Log     *zap.Logger
+	Model     *model.Reconciler
+	Ledger    *ledger.Ledger
+	Writer    *writer.Writer
+	Specs     *specs.Keeper
+	Overrides *override.Book
+	// MaxTotal is the ceiling for all managed services together, or 0.
+	MaxTotal int
+	Samples  <-chan []source.Result
+	Log      *zap.Logger
 }
 
 // Scaler scales all managed services for one term of leadership.
 type Scaler struct {
 	Parts
-	world    *model.Snapshot
-	services map[string]*managed
-	labels   map[string]string // by service: the label problems last logged
+	world       *model.Snapshot
+	services    map[string]*managed
+	labels      map[string]string // by service: the label problems last logged
+	claimed     int               // the sum of the services' claims
+	quietStacks map[string]time.Time
+
+	asks  chan func(context.Context)
+	ended chan struct{}
 
 	outcomes chan outcome
+	started  uint64 // writes so far
 	writing  int
 	writes   sync.WaitGroup
 }
@@ -49,6 +61,7 @@ func New(parts Parts) *Scaler {
 	return &Scaler{
 		Parts: parts, world: &model.Snapshot{},
 		services: map[string]*managed{}, labels: map[string]string{},
+		quietStacks: map[string]time.Time{}, asks: make(chan func(context.Context)), ended: make(chan struct{}),
 		outcomes: make(chan outcome, maxWrites),
 	}
 }
@@ -66,13 +79,17 @@ func (s *Scaler) Run(ctx context.Context) {
 		case o := <-s.outcomes:
 			s.conclude(o)
 			s.adopt(ctx)
+		case f := <-s.asks:
+			f(ctx)
 		case now := <-tick.C:
+			s.forgetQuietStacks(now)
 			for _, m := range s.services {
 				if !now.Before(m.nextLook) {
 					s.evaluate(ctx, m)
 				}
 			}
 		case <-ctx.Done():
+			close(s.ended)
 			for s.writing > 0 {
 				s.conclude(<-s.outcomes)
 			}
@@ -86,22 +103,30 @@ func (s *Scaler) Run(ctx context.Context) {
 func (s *Scaler) adopt(ctx context.Context) {
 	was := s.world
 	s.world = s.Model.Snapshot()
+	var changed []*managed
 	for id, service := range s.world.Services {
 		m := s.services[id]
 		if service != was.Services[id] {
 			s.logLabels(service)
+			s.quietStack(service.Stack, service.PostedAt)
 			m = s.enrol(service)
 		}
 		if m != nil && (m.service != service || m.awaits > 0) {
 			m.service = service
-			s.evaluate(ctx, m)
+			s.catchUp(m)
+			changed = append(changed, m)
 		}
 	}
 	for id, service := range was.Services {
 		if s.world.Services[id] == nil {
 			s.release(service, "the service was removed")
+			s.Specs.Notice(id)
 			delete(s.labels, id)
 		}
+	}
+	// Only now are all claims on the ceiling, and all deploys under way, known.
+	for _, m := range changed {
+		s.evaluate(ctx, m)
 	}
 	s.Ledger.Keep(func(key string) bool { return s.world.Services[key] != nil })
 }
@@ -124,7 +149,8 @@ func (s *Scaler) enrol(service *model.Service) *managed {
 }
 
 func (s *Scaler) release(service *model.Service, why string) {
-	if s.services[service.ID] != nil {
+	if m := s.services[service.ID]; m != nil {
+		s.claim(m, 0)
 		delete(s.services, service.ID)
 		s.Log.Info("no longer managing", zap.String("service", service.Name), zap.String("why", why))
 	}

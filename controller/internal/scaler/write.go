@@ -24,6 +24,7 @@ const (
 // attempt is where a service stands with our writes.
 type attempt struct {
 	busy    bool
+	serial  uint64             // of the write under way
 	awaits  uint64             // the generation of the snapshot that reads the last write back
 	unclear *decision.Decision // a write that was sent and not answered
 
@@ -44,8 +45,10 @@ func (s *Scaler) startWrite(ctx context.Context, m *managed) {
 		return
 	}
 	s.writing++
-	m.busy = true
+	s.started++
+	m.busy, m.serial = true, s.started
 	d, seen := m.last, m.service.Service
+	s.claim(m, max(m.claim, d.To))
 	s.Ledger.Change(m.id, func(r *ledger.Record) { r.Writing = ledger.Write{Count: d.To, At: d.At} })
 	s.writes.Go(func() {
 		err := s.Ledger.Save(ctx, seen.ID)

@@ -1,6 +1,7 @@
 package swarm
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -52,6 +53,9 @@ type Service struct {
 
 	Shape    Fingerprint // of the spec without its count
 	Template Fingerprint // of what its tasks run
+	// Posted is true when the last write changed more than the count, or nothing
+	// at all. A deploy does one or the other to a service that it does not rescale.
+	Posted bool
 
 	Rollout        Rollout
 	RolloutSince   time.Time
@@ -60,6 +64,9 @@ type Service struct {
 	// listedAt is the API version of the listing. Another shows other fields.
 	listedAt string
 }
+
+// Replicated says whether the service has a count that can be written.
+func (s *Service) Replicated() bool { return s.Facts.Mode == "replicated" }
 
 // Specs are a service's present spec and the one before it, if Swarm has one.
 type Specs struct{ Present, Previous Spec }
@@ -170,6 +177,9 @@ func (raw *serviceJSON) service() (*Service, error) {
 			CPUReservation:  float64(template.Resources.Reservations.NanoCPUs) / 1e9,
 			MemoryLimit:     template.Resources.Limits.MemoryBytes,
 		},
+	}
+	if previous := Spec(raw.PreviousSpec).Shape(); previous != "" {
+		s.Posted = previous != s.Shape || bytes.Equal(raw.PreviousSpec, raw.Spec)
 	}
 	if replicated := spec.Mode.Replicated; replicated != nil && replicated.Replicas != nil {
 		s.Replicas = int(*replicated.Replicas)

@@ -36,7 +36,7 @@ func (s Spec) WithReplicas(count int) (Spec, error) {
 
 // Shape is the fingerprint of everything but the count; it is empty for no spec.
 func (s Spec) Shape() Fingerprint {
-	if len(s) == 0 {
+	if len(s) == 0 || string(s) == "null" {
 		return ""
 	}
 	if countless, err := s.WithReplicas(0); err == nil {

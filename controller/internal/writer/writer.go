@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/waggle/waggle/controller/internal/specs"
 	"github.com/waggle/waggle/controller/internal/swarm"
 )
 
@@ -24,13 +25,14 @@ var (
 // Writer writes counts while its controller has the lease.
 type Writer struct {
 	Docker *swarm.Client
+	Specs  *specs.Keeper
 	// LeaseEnd is when the present term ends.
 	LeaseEnd func() time.Time
 }
 
 // Scale sets the count of a service that is still as seen, and changes nothing else.
 func (w *Writer) Scale(ctx context.Context, seen *swarm.Service, count int) error {
-	service, specs, err := w.Docker.Inspect(ctx, seen.ID)
+	service, both, err := w.Docker.Inspect(ctx, seen.ID)
 	if errors.Is(err, swarm.ErrNotFound) {
 		return ErrOutdated
 	} else if err != nil {
@@ -42,11 +44,33 @@ func (w *Writer) Scale(ctx context.Context, seen *swarm.Service, count int) erro
 	if err := w.checkRollout(ctx, service); err != nil {
 		return err
 	}
-	spec, err := specs.Present.WithReplicas(count)
+	spec, err := both.Present.WithReplicas(count)
 	if err != nil {
 		return err
 	}
+	if err := w.Specs.Save(ctx, service, both); err != nil {
+		return err
+	}
 	return w.post(ctx, service, spec)
+}
+
+// Rollback posts a service's spec from before its last deploy, at the present
+// count or at least, and returns the count. Unlike a scaling it may go into a
+// running or paused update, since ending that is what it is for.
+func (w *Writer) Rollback(ctx context.Context, id string, least int) (int, error) {
+	service, both, err := w.Docker.Inspect(ctx, id)
+	if err != nil {
+		return 0, err
+	}
+	spec, err := w.Specs.Before(ctx, service, both)
+	if err != nil {
+		return 0, err
+	}
+	count := max(service.Replicas, least)
+	if spec, err = spec.WithReplicas(count); err != nil {
+		return 0, fmt.Errorf("%w that can be used: %w", specs.ErrNone, err)
+	}
+	return count, w.post(ctx, service, spec)
 }
 
 // checkRollout refuses to write into an update. Any write makes the spec under

@@ -1,0 +1,123 @@
+package api
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+)
+
+const (
+	callTimeout = 30 * time.Second
+	// leaderPatience outlasts a takeover from a frozen leader.
+	leaderPatience = 20 * time.Second
+	maxReply       = 256 << 20
+)
+
+// Error is a refusal or a failure, as the controller reports it.
+type Error struct {
+	// Status is the HTTP status. After 503 a repeat is safe. After 504 the
+	// leader may or may not have acted.
+	Status  int    `json:"-"`
+	Message string `json:"error"`
+}
+
+func (e *Error) Error() string { return e.Message }
+
+// Client calls any one of the controllers. While none leads, it waits for one.
+type Client struct {
+	// URL is that of port 7070, such as http://127.0.0.1:7070.
+	URL   string
+	Token string
+	// HTTP is http.DefaultClient when nil.
+	HTTP *http.Client
+}
+
+// Status reads the state of all services.
+func (c *Client) Status(ctx context.Context) (Status, error) {
+	return call[Status](ctx, c, request{method: http.MethodGet, path: "status"})
+}
+
+// Pause stops writes to a scope. It returns once none is under way.
+func (c *Client) Pause(ctx context.Context, r PauseRequest) (Outcome, error) {
+	return call[Outcome](ctx, c, post("pause", r))
+}
+
+// Resume lifts a scope's pause.
+func (c *Client) Resume(ctx context.Context, scope Scope) (Outcome, error) {
+	return call[Outcome](ctx, c, post("resume", scope))
+}
+
+// Pin fixes the count of each service in a scope.
+func (c *Client) Pin(ctx context.Context, r PinRequest) (Outcome, error) {
+	return call[Outcome](ctx, c, post("pin", r))
+}
+
+// Unpin lifts a scope's pin.
+func (c *Client) Unpin(ctx context.Context, scope Scope) (Outcome, error) {
+	return call[Outcome](ctx, c, post("unpin", scope))
+}
+
+// Rollback returns a service to its spec from before the last deploy.
+func (c *Client) Rollback(ctx context.Context, service string) (Outcome, error) {
+	r := post("rollback", RollbackRequest{service})
+	r.once = true // a second would undo the first
+	return call[Outcome](ctx, c, r)
+}
+
+type request struct {
+	method, path string
+	body         []byte
+	once         bool
+}
+
+func post[T PauseRequest | PinRequest | RollbackRequest | Scope](path string, body T) request {
+	encoded, _ := json.Marshal(body) // strings, numbers and booleans
+	return request{method: http.MethodPost, path: path, body: encoded}
+}
+
+func call[T any](ctx context.Context, c *Client, r request) (T, error) {
+	return backoff.Retry(ctx, func() (reply T, err error) {
+		err = c.send(ctx, r, func(d *json.Decoder) error { return d.Decode(&reply) })
+		failure, _ := errors.AsType[*Error](err)
+		if err == nil || failure != nil && (failure.Status == http.StatusServiceUnavailable ||
+			failure.Status == http.StatusGatewayTimeout && !r.once) {
+			return reply, err
+		}
+		return reply, backoff.Permanent(err)
+	}, backoff.WithBackOff(backoff.NewConstantBackOff(250*time.Millisecond)), backoff.WithMaxElapsedTime(leaderPatience))
+}
+
+func (c *Client) send(ctx context.Context, r request, read func(*json.Decoder) error) error {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	out, err := http.NewRequestWithContext(ctx, r.method, strings.TrimRight(c.URL, "/")+"/api/v1/"+r.path, bytes.NewReader(r.body))
+	if err != nil {
+		return fmt.Errorf("bad address of the controller: %w", errors.Unwrap(err)) // the wrapper repeats it, password and all
+	}
+	out.Header.Set("Authorization", "Bearer "+c.Token)
+	out.Header.Set("Content-Type", "application/json")
+	reply, err := cmp.Or(c.HTTP, http.DefaultClient).Do(out)
+	if err != nil {
+		return fmt.Errorf("reach the controller: %w", err)
+	}
+	defer func() { _ = reply.Body.Close() }()
+	decoder := json.NewDecoder(io.LimitReader(reply.Body, maxReply))
+	if reply.StatusCode != http.StatusOK {
+		failure := &Error{reply.StatusCode, out.URL.Redacted() + " answered " + reply.Status + "; is that a controller's port 7070?"}
+		_ = decoder.Decode(failure) // only Waggle's own replies have a message
+		return failure
+	}
+	if err := read(decoder); err != nil {
+		return fmt.Errorf("read the reply of %s: %w", out.URL.Redacted(), err)
+	}
+	return nil
+}

@@ -1,0 +1,53 @@
+package api
+
+import (
+	"time"
+
+	"github.com/waggle/waggle/pkg/policy"
+)
+
+// Status is the leader's view of the Swarm. Its lists are never null. They are
+// sorted by name, except that Overrides has the oldest first.
+type Status struct {
+	At       time.Time `json:"at"`
+	Leader   Leader    `json:"leader"`
+	Services []Service `json:"services"`
+	// LabelProblems has every service whose labels are wrong or ignored, managed or not.
+	LabelProblems     []LabelProblems `json:"label_problems"`
+	NodesWithoutAgent []string        `json:"nodes_without_agent"`
+	Overrides         []Override      `json:"overrides"`
+	// TotalReplicas is what counts against MaxTotalReplicas, which is 0 without a ceiling.
+	TotalReplicas    int `json:"total_replicas"`
+	MaxTotalReplicas int `json:"max_total_replicas"`
+	// Warnings are faults that belong to no one service, as sentences.
+	Warnings []string `json:"warnings"`
+}
+
+// Leader is the controller that acts.
+type Leader struct {
+	Node  string    `json:"node"`
+	Since time.Time `json:"since"`
+}
+
+// Service is a managed service.
+type Service struct {
+	Name    string `json:"name"`
+	Stack   string `json:"stack,omitempty"`
+	Running int    `json:"running"`
+	Wanted  int    `json:"wanted"`
+	// Needed is Wanted, or more while a count that a deploy reset is still to be restored.
+	Needed   int      `json:"needed"`
+	DryRun   bool     `json:"dry_run"`
+	Decision Decision `json:"decision"`
+}
+
+// LabelProblems is what is wrong with one service's labels.
+type LabelProblems struct {
+	Service string `json:"service"`
+	Stack   string `json:"stack,omitempty"`
+	// Wanted is its count, or null if it is not a replicated service.
+	Wanted *int `json:"wanted"`
+	// Problems make the policy invalid. Hints are about labels that are ignored.
+	Problems []policy.Problem `json:"problems,omitempty"`
+	Hints    []policy.Problem `json:"hints,omitempty"`
+}
