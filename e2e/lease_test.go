@@ -3,37 +3,101 @@ package e2e
 import (
 	"errors"
 	"testing"
+	"time"
 
+	"github.com/waggle/waggle/e2e/internal/faults"
 	"github.com/waggle/waggle/e2e/internal/lab"
 )
 
-func TestOneControllerWritesAndAnotherTakesOver(t *testing.T) {
+// A change of leader stalls every other test, so all that must outlast one is in this scenario.
+func TestOverridesAndRollbackOutlastTwoLeaders(t *testing.T) {
 	x := alone(t)
 	first, err := shared.Leader()
 	x.Must(err)
-	s := x.CPUService(lab.Spec{Name: "takeover", Labels: quick + "cpu.out=70 max=2", Demand: lab.Demand{Each: 90}})
-	s.Reaches(2, 2)
-	s.Logs("scaled")
+	const eager = quick + "out.streak=2 out.step=1 "
+	busy := lab.Demand{Each: 90}
+	web := x.Example("app.yml", lab.Spec{Name: "released", Labels: eager + "max=3"})
+	paused := x.Example("app.yml", lab.Spec{Name: "paused", Labels: eager + "max=2"})
+	pinned := x.Example("app.yml", lab.Spec{Name: "pinned", Labels: eager + "max=2"})
+	for _, s := range []*lab.Service{web, paused, pinned} {
+		s.Status()
+	}
+	earlier := web.Inspect().Shape()
+	web.Redeploy(x.Override("environment: [RELEASE=2]"))
+	web.Set(busy)
 
-	x.Docker(first.Node, "kill", first.Container)
-	s.Set(lab.Demand{})
-	var second lab.Line
-	x.Until("a new leader", func() error {
-		if second, err = shared.Leader(); err == nil && second.Container == first.Container {
-			return errors.New("the killed controller was the last to lead")
+	x.Waggle(1, "pause", paused.Name)
+	x.Waggle(2, "pin", pinned.Name, "3")
+	paused.Logs("paused")
+	pinned.Logs("pinned")
+	paused.Set(busy)
+	paused.Redeploy(x.Override("environment: [RELEASE=2]"))
+	pinned.Reaches(3, 3)
+	pinned.Redeploy()
+	pinned.Reaches(3, 3)
+	web.Logs("scaled", `"from":1`, `"to":2`)
+	web.Logs("scaled", `"from":2`, `"to":3`)
+
+	second := takeOver(t, x, first, "TERM")
+	third := takeOver(t, x, second, "STOP")
+	x.Must(shared.Signal(second.Node, second.Container, "CONT"))
+
+	// Through the controller that led until it froze, and has only just woken.
+	x.Waggle(second.Node, "rollback", web.Name)
+	if got := web.Inspect().Shape(); got != earlier || web.Wanted() != 3 {
+		t.Errorf("rolled back to %d replicas of\n%s\nwant 3 of\n%s", web.Wanted(), got, earlier)
+	}
+	web.Logs("rolled back")
+
+	for s, reason := range map[*lab.Service]string{paused: "paused", pinned: "pinned"} {
+		if got := s.Status().Decision.Reason; got != reason {
+			t.Errorf("%s has the reason %q under the new leader, want %q", s.Name, got, reason)
+		}
+	}
+	paused.Stays(1, 4*time.Second)
+	pinned.Stays(3, 0)
+	x.Waggle(third.Node, "resume", paused.Name)
+	x.Waggle(second.Node, "unpin", pinned.Name)
+	paused.Logs("resumed")
+	pinned.Logs("unpinned")
+	paused.Logs("scaled", `"from":1`, `"to":2`)
+	pinned.Logs("scaled", `"from":3`)
+	web.Reaches(3, 3)
+
+	for _, line := range shared.Log() {
+		acts := line.Msg == "scaled" || line.Msg == "rolled back" || line.Msg == "leading"
+		if acts && line.Time.After(third.Time) && line.Container != third.Container {
+			t.Errorf("node %d acted while node %d led: %s", line.Node, third.Node, line.Text)
+		}
+	}
+}
+
+// takeOver sends the leader a signal, and returns the next leader.
+func takeOver(t *testing.T, x *lab.Test, leader lab.Line, signal string) (next lab.Line) {
+	t.Helper()
+	sent := time.Now()
+	x.Must(shared.Signal(leader.Node, leader.Container, signal))
+	x.Until("a new leader", func() (err error) {
+		if next, err = shared.Leader(); err == nil && next.Container == leader.Container {
+			return errors.New("the old one was the last to lead")
 		}
 		return err
 	})
-	s.Reaches(1, 1)
-	s.Logs("scaled", `"to":1`)
+	t.Logf("takeover %s after SIG%s", next.Time.Sub(sent).Round(10*time.Millisecond), signal)
+	return next
+}
 
-	writes := s.Log("scaled")
-	if len(writes) != 2 || writes[0].Container != first.Container || writes[1].Container != second.Container {
-		t.Errorf("want one write by node %d and then one by node %d, got:\n%s", first.Node, second.Node, writes)
+// The short form of hack/fault-run, without the faults that take a whole node away.
+func TestShortFaultRunBreaksNoRule(t *testing.T) {
+	x := alone(t)
+	evidence, err := faults.Run(t.Context(), shared, []faults.Fault{
+		{Kind: faults.FreezeAgents, Length: 5 * time.Second},
+		{Kind: faults.Deploy},
+		{Kind: faults.KillController},
+	}, t.Output())
+	x.Must(err)
+	for _, finding := range evidence.Check() {
+		t.Error(finding)
 	}
-	for _, line := range shared.Log().Where("leading", "") {
-		if line.Time.After(first.Time) && line.Container != second.Container {
-			t.Errorf("node %d led as well: %s", line.Node, line.Text)
-		}
-	}
+	t.Log(evidence.Summary())
 }

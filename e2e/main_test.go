@@ -67,9 +67,10 @@ func parallel(t *testing.T) *lab.Test {
 	return shared.For(t)
 }
 
-// alone also waits, after the test, until Waggle is whole again.
+// alone first waits until Waggle is whole. The test must leave a leader and working nodes behind, but
+// need not wait for a controller that it stopped to come back.
 func alone(t *testing.T) *lab.Test {
 	x := shared.For(t)
-	t.Cleanup(func() { x.Until("Waggle to recover", shared.Ready) })
+	x.Until("Waggle to be whole", shared.Ready)
 	return x
 }

@@ -72,7 +72,7 @@ func Start(ctx context.Context, name string, managers, workers int) (*Lab, error
 
 // Stop removes the lab, even after its context has ended.
 func (l *Lab) Stop() error {
-	_, err := l.run(context.WithoutCancel(l.ctx), "hack/swarm-lab", "down")
+	_, err := l.run(context.WithoutCancel(l.ctx), "", "hack/swarm-lab", "down")
 	return err
 }
 
@@ -86,7 +86,7 @@ func (l *Lab) Install(overrides ...string) error {
 
 // Ready says what Waggle still lacks: a healthy controller or agent on some node, or a leader.
 func (l *Lab) Ready() error {
-	for service, want := range map[string]int{controllerService: l.Managers, "waggle_agent": l.Managers + l.Workers} {
+	for service, want := range map[string]int{Controller: l.Managers, Agent: l.Managers + l.Workers} {
 		tasks, err := l.Running(service)
 		if err != nil {
 			return err
@@ -101,7 +101,22 @@ func (l *Lab) Ready() error {
 
 // Deploy runs docker stack deploy. Relative paths start at the top of the checkout.
 func (l *Lab) Deploy(stack string, files ...string) error {
-	_, err := l.Run("hack/swarm-lab", append([]string{"deploy", stack}, files...)...)
+	return l.write("hack/swarm-lab", append([]string{"deploy", stack}, files...)...)
+}
+
+// write runs a command that changes a service, again if it collides with a write of Waggle's.
+func (l *Lab) write(name string, args ...string) (err error) {
+	for range 5 {
+		if _, err = l.Run(name, args...); err == nil || !strings.Contains(err.Error(), "out of sequence") {
+			break
+		}
+	}
+	return err
+}
+
+// Disturb does cut, heal, crash, boot or restart to a node; see hack/swarm-lab.
+func (l *Lab) Disturb(verb string, node int) error {
+	_, err := l.Run("hack/swarm-lab", verb, strconv.Itoa(node))
 	return err
 }
 
@@ -116,14 +131,16 @@ func (l *Lab) Docker(node int, args ...string) (string, error) {
 }
 
 // Run runs a command at the top of the checkout and returns its trimmed output. An error holds stderr.
-func (l *Lab) Run(name string, args ...string) (string, error) { return l.run(l.ctx, name, args...) }
+func (l *Lab) Run(name string, args ...string) (string, error) {
+	return l.run(l.ctx, "", name, args...)
+}
 
-func (l *Lab) run(ctx context.Context, name string, args ...string) (string, error) {
+func (l *Lab) run(ctx context.Context, input, name string, args ...string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, commandTimeout)
 	defer cancel()
 	cmd := l.command(ctx, name, args...)
 	var stderr bytes.Buffer
-	cmd.Stderr = &stderr
+	cmd.Stdin, cmd.Stderr = strings.NewReader(input), &stderr
 	out, err := cmd.Output()
 	if err != nil {
 		err = fmt.Errorf("%s %s: %w\n%s", name, strings.Join(args, " "), err, stderr.Bytes())

@@ -12,8 +12,6 @@ import (
 	"time"
 )
 
-const controllerService = "waggle_waggle"
-
 // Line is one line of a controller's log. Text is the whole line, other fields included.
 type Line struct {
 	Node      int       `json:"-"`

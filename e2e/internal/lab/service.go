@@ -19,16 +19,21 @@ type Demand = demand.Demand
 
 // Spec describes a service that runs the workload program.
 type Spec struct {
-	Name   string   // unique in the lab
-	Labels string   // separated by spaces, and without "autoscale."
-	Demand Demand   // at the start
-	Flags  []string // for docker service create
+	Name    string   // unique in the lab
+	Labels  string   // separated by spaces, and without "autoscale."
+	Demand  Demand   // at the start
+	Flags   []string // for docker service create
+	Compose string   // for Example: further keys, as Override takes them
 }
 
 // Service is a service under test. If the test fails, its tasks and log lines are printed.
 type Service struct {
 	Name string
-	x    *Test
+	// Stack and Files are set for a service made by Example.
+	Stack string
+	Files []string
+
+	x *Test
 }
 
 // CPUService starts a service whose demand is in percent of one task's CPU limit.
@@ -62,7 +67,7 @@ func (x *Test) Example(file string, spec Spec) *Service {
 	for i := range labels {
 		labels[i] = fmt.Sprintf("%q", "autoscale."+labels[i])
 	}
-	x.Stack(spec.Name, filepath.Join("examples", file), x.File("override.yml", fmt.Sprintf(`
+	files := []string{filepath.Join("examples", file), x.File("override.yml", fmt.Sprintf(`
 version: "3.8"
 services:
   web:
@@ -72,9 +77,28 @@ services:
     deploy:
       endpoint_mode: dnsrr
       resources: {limits: {cpus: %[1]q}}
+      update_config: {monitor: 1s}
       labels: [%[3]s]
-`, TaskCPU, s.dir()+":"+demand.Mount, strings.Join(labels, ", "))))
-	return x.Service(s.Name)
+`, TaskCPU, s.dir()+":"+demand.Mount, strings.Join(labels, ", ")))}
+	if spec.Compose != "" {
+		files = append(files, x.Override(spec.Compose))
+	}
+	x.Stack(spec.Name, files...)
+	s = x.Service(s.Name)
+	s.Stack, s.Files = spec.Name, files
+	return s
+}
+
+// Override writes a stack file that sets keys of the service "web", as in "environment: [A=1]".
+func (x *Test) Override(keys string) string {
+	x.t.Helper()
+	return x.File("more.yml", `{version: "3.8", services: {web: {`+keys+`}}}`)
+}
+
+// Redeploy deploys the service's stack again, with any further files.
+func (s *Service) Redeploy(files ...string) {
+	s.x.t.Helper()
+	s.x.Must(s.x.Lab.Deploy(s.Stack, slices.Concat(s.Files, files)...))
 }
 
 // Service takes up a service that was made in some other way.
@@ -89,26 +113,38 @@ func (x *Test) Service(name string) *Service {
 	return s
 }
 
-func (s *Service) dir() string { return filepath.Join(s.x.Lab.Dir, "demand", s.Name) }
+func (s *Service) dir() string { return s.x.Lab.DemandDir(s.Name) }
+
+// DemandDir is the folder that a service's replicas must see at demand.Mount.
+func (l *Lab) DemandDir(service string) string { return filepath.Join(l.Dir, "demand", service) }
+
+// SetDemand changes what a service uses.
+func (l *Lab) SetDemand(service string, d Demand) error {
+	if err := os.MkdirAll(l.DemandDir(service), 0o755); err != nil {
+		return err
+	}
+	return demand.Write(l.DemandDir(service), d)
+}
 
 // Set changes the demand, without a write to Swarm.
 func (s *Service) Set(d Demand) {
 	s.x.t.Helper()
-	s.x.Must(os.MkdirAll(s.dir(), 0o755))
-	s.x.Must(demand.Write(s.dir(), d))
+	s.x.Must(s.x.Lab.SetDemand(s.Name, d))
 }
 
 // Update runs docker service update, again if it collides with a write of Waggle's.
 func (s *Service) Update(flags ...string) {
 	s.x.t.Helper()
-	args := slices.Concat([]string{"service", "update", "--detach", "--no-resolve-image"}, flags, []string{s.Name})
-	var err error
-	for range 3 {
-		if _, err = s.x.Lab.Docker(1, args...); err == nil || !strings.Contains(err.Error(), "out of sequence") {
-			break
-		}
-	}
-	s.x.Must(err)
+	update := []string{"-H", s.x.Lab.Host(1), "service", "update", "--detach", "--no-resolve-image"}
+	s.x.Must(s.x.Lab.write("docker", slices.Concat(update, flags, []string{s.Name})...))
+}
+
+// Inspect is the service as Swarm has it.
+func (s *Service) Inspect() Inspection {
+	s.x.t.Helper()
+	var found Inspection
+	s.x.Must(s.x.Lab.get("/services/"+s.Name, &found))
+	return found
 }
 
 // Wanted is the count in the spec.

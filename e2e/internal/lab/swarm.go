@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"net"
 	"net/http"
 	"net/url"
@@ -18,6 +19,21 @@ type Task struct {
 	ID           string
 	DesiredState string
 	Status       struct{ State string }
+}
+
+// Inspection is a service as Swarm has it.
+type Inspection struct {
+	UpdatedAt    time.Time
+	Spec         map[string]json.RawMessage // raw, so that no field is overlooked
+	UpdateStatus struct{ State string }
+}
+
+// Shape is the whole spec but for its count.
+func (i Inspection) Shape() string {
+	spec := maps.Clone(i.Spec)
+	delete(spec, "Mode")
+	text, _ := json.Marshal(spec) // it came from JSON
+	return string(text)
 }
 
 // Wanted is the count in a service's spec.
@@ -62,7 +78,7 @@ func (l *Lab) CreateService(name string, labels, flags []string, args ...string)
 func (l *Lab) get(path string, into any) error {
 	var failures []error
 	for node := 1; node <= l.Managers; node++ {
-		err := l.getFrom(node, path, into)
+		err := l.Get(node, path, into)
 		if err == nil {
 			return nil
 		}
@@ -71,14 +87,25 @@ func (l *Lab) get(path string, into any) error {
 	return errors.Join(failures...)
 }
 
-func (l *Lab) getFrom(node int, path string, into any) error {
-	client := http.Client{Timeout: 5 * time.Second, Transport: &http.Transport{
+// Get decodes what one node's engine answers on a path of its API.
+func (l *Lab) Get(node int, path string, into any) error {
+	ctx, cancel := context.WithTimeout(l.ctx, 5*time.Second)
+	defer cancel()
+	return l.read(ctx, node, path, func(d *json.Decoder) error { return d.Decode(into) })
+}
+
+func (l *Lab) read(ctx context.Context, node int, path string, decode func(*json.Decoder) error) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://docker"+path, nil)
+	if err != nil {
+		return err
+	}
+	transport := &http.Transport{
 		DisableKeepAlives: true,
 		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
 			return new(net.Dialer).DialContext(ctx, "unix", l.socket(node))
 		},
-	}}
-	reply, err := client.Get("http://docker" + path)
+	}
+	reply, err := transport.RoundTrip(request)
 	if err != nil {
 		return err
 	}
@@ -86,5 +113,5 @@ func (l *Lab) getFrom(node int, path string, into any) error {
 	if reply.StatusCode != http.StatusOK {
 		return fmt.Errorf("GET %s: %s", path, reply.Status)
 	}
-	return json.NewDecoder(reply.Body).Decode(into)
+	return decode(json.NewDecoder(reply.Body))
 }

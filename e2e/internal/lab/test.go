@@ -4,7 +4,6 @@ import (
 	"context"
 	"os"
 	"path/filepath"
-	"strconv"
 	"testing"
 	"time"
 )
@@ -94,8 +93,7 @@ func (x *Test) Boot(node int) { x.t.Helper(); x.disturb("boot", node) }
 
 func (x *Test) disturb(verb string, node int) {
 	x.t.Helper()
-	_, err := x.Lab.Run("hack/swarm-lab", verb, strconv.Itoa(node))
-	x.Must(err)
+	x.Must(x.Lab.Disturb(verb, node))
 }
 
 func (x *Test) remove(kind, name string) {

@@ -1,0 +1,59 @@
+// Faultrun injects a seeded series of faults into a Swarm of three managers, and checks what Waggle did
+// meanwhile. Run it with hack/fault-run; the method is in e2e/internal/faults.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/waggle/waggle/e2e/internal/faults"
+	"github.com/waggle/waggle/e2e/internal/lab"
+)
+
+func main() {
+	seed := flag.Uint64("seed", 1, "picks the faults, their order, nodes and lengths")
+	count := flag.Int("faults", 30, "how many faults, from 1 to 10000")
+	flag.Parse()
+	if *count < 1 || *count > 10000 || flag.NArg() > 0 {
+		flag.Usage()
+		os.Exit(2)
+	}
+	if err := run(faults.Plan(*seed, *count)); err != nil {
+		fmt.Fprintf(os.Stderr, "fault-run: seed %d: %v\n", *seed, err)
+		os.Exit(1)
+	}
+}
+
+func run(plan []faults.Fault) (err error) {
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
+	defer stop()
+	l, err := lab.Start(ctx, lab.Name(), 3, 0)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, l.Stop()) }()
+	if err := l.Install(); err != nil {
+		return err
+	}
+	evidence, err := faults.Run(ctx, l, plan, os.Stdout)
+	findings := evidence.Check()
+	if len(findings) > 0 || err != nil {
+		fmt.Fprint(os.Stderr, l.Log())
+	}
+	fmt.Print(evidence.Summary())
+	for _, finding := range findings {
+		fmt.Println(finding)
+	}
+	if len(findings) > 0 {
+		return errors.Join(err, fmt.Errorf("%d findings", len(findings)))
+	}
+	if err == nil {
+		fmt.Println("No second writer, count out of bounds, lost spec change or scale-in on missing data.")
+	}
+	return err
+}
