@@ -251,3 +251,16 @@ func TestUnreadableOverridesHoldEverythingAndAreNeverReplaced(t *testing.T) {
 		})
 	}
 }
+
+func TestADamagedKeyIsReportedAndKeptWhileScalingGoesOn(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.PutConfig("waggle-key", map[string]string{"waggle.kind": "key", "mark": "the damaged one"})
+	c := w.run()
+	w.passTime()
+	wantPhrases(t, c.await("state unreadable", "").Error, "waggle-key", "damaged")
+	wantPhrases(t, strings.Join(c.status().Warnings, ""), "docker config rm waggle-key")
+	if w.ConfigLabels("waggle-key")["mark"] == "" {
+		t.Error("the key was replaced")
+	}
+}

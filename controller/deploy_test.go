@@ -112,7 +112,7 @@ func TestWithoutASignalTheStackFileChoosesTheCount(t *testing.T) {
 func TestRollbackGivesTheSpecFromBeforeTheDeployAtThePresentCount(t *testing.T) {
 	t.Parallel()
 	w := newBareWorld(t, fake.Options{Managers: 2, Workers: 1}).withAgents()
-	web := w.inStack("web", 2, quick+"cpu.out=70 out.step=1 max=4")
+	web := w.inStack("web", 2, quick+"cpu.out=70 out.step=1 max=4 warmup=0")
 	good := web.Spec()
 	first := w.run()
 	first.await("managing", "shop_web")
@@ -169,6 +169,26 @@ func TestAnOperatorsScalingDoesNotCostTheRollback(t *testing.T) {
 	web.Update(fake.Replicas(5))
 	if _, err := c.api.Rollback(t.Context(), "shop_web"); err != nil || string(web.Spec()) != string(fake.Apply(good, fake.Replicas(5))) {
 		t.Fatalf("error %v, and the spec is\n%s", err, web.Spec())
+	}
+}
+
+func TestARollbackThatCannotBeDoneSaysWhyAndChangesNothing(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	web := w.inStack("web", 2, slow)
+	c := w.run()
+	w.untilSaved(web, `"count":2`)
+	web.Update(fake.Image("app:2"))
+	w.until("the spec is saved", func() bool { return w.ConfigLabels("waggle-spec-"+web.ID) != nil })
+	web.Update(fake.Replicas(5))
+	present := web.Spec()
+
+	w.Intercept(once(fake.UpdateService, web, func() fake.Fate { return fake.Refuse }))
+	c.wantRefusal(409, "secret not found")(c.api.Rollback(t.Context(), "shop_web"))
+	w.PutConfig("waggle-spec-"+web.ID, map[string]string{"waggle.kind": "spec"})
+	c.wantRefusal(409, "damaged")(c.api.Rollback(t.Context(), "shop_web"))
+	if string(web.Spec()) != string(present) {
+		t.Errorf("the spec became\n%s", web.Spec())
 	}
 }
 

@@ -55,6 +55,7 @@ const (
 	Hang           // not applied, and not answered until the caller gives up
 	LoseReply      // applied, and then the connection is cut
 	Fail           // not applied, and answered with HTTP 500
+	Refuse         // not applied, and answered with HTTP 400, as for a secret that is gone
 )
 
 // Hook sees each call before it is applied. It may block, or change the Swarm:
@@ -141,7 +142,9 @@ func (e *Engine) answer(w http.ResponseWriter, r request, handle handler) {
 		panic(http.ErrAbortHandler)
 	}
 	status, reply := problem(http.StatusInternalServerError, "rpc error: code = Unknown desc = The swarm does not have a leader")
-	if fate != Fail {
+	if fate == Refuse {
+		status, reply = problem(http.StatusBadRequest, "rpc error: code = InvalidArgument desc = secret not found: db")
+	} else if fate != Fail {
 		status, reply = e.apply(r, handle)
 	}
 	if fate == LoseReply {
