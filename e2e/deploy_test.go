@@ -106,12 +106,14 @@ func TestFailedRolloutStaysPausedWhileLoadAsksForMore(t *testing.T) {
 	awaitUpdate(x, s, "paused")
 	s.Logs("holding", `"reason":"update_paused"`)
 	x.Until("the load to ask for more", func() error {
-		if d := s.Status().Decision; len(d.Readings) != 1 || d.Readings[0].Proposal <= 3 {
+		if d := s.Status().Decision; len(d.Readings) != 1 || d.Readings[0].Value == nil || *d.Readings[0].Value <= d.Readings[0].Out {
 			return fmt.Errorf("the decision is %+v", d)
 		}
 		return nil
 	})
 
+	// The replica that never runs is enough to stop growth by load. A pin has only the hold in its way.
+	x.Waggle(1, "pin", s.Name, "4", "--at-least")
 	s.Stays(3, 8*time.Second)
 	if state := s.Inspect().UpdateStatus.State; state != "paused" {
 		t.Errorf("the update is %q, want paused", state)

@@ -86,7 +86,18 @@ func (r *run) injectAll(ctx context.Context, plan []Fault, progress io.Writer) e
 			done.Start.UTC().Format(time.TimeOnly), i+1, len(plan), fault.Kind, where,
 			done.End.Sub(done.Start).Seconds(), time.Since(done.End).Seconds(), leader.Node)
 	}
-	return r.readSpecs()
+	// A short plan can end before the load's first quiet spell, and a scale-in is part of the evidence.
+	return errors.Join(r.lab.Until("a scale-in", r.sawScaleIn), r.readSpecs())
+}
+
+func (r *run) sawScaleIn() error {
+	r.gatherClaims()
+	for claim := range r.claims {
+		if claim.To < claim.From {
+			return nil
+		}
+	}
+	return errors.New("every scaling so far was a growth")
 }
 
 // recovery waits until Waggle has scaled since the given time and every manager answers, so that the
