@@ -187,3 +187,17 @@ func TestChangedThresholdAppliesToTheReadingsAlreadyTaken(t *testing.T) {
 	r.step(each("cpu", 60))
 	r.expect(3, decision.AboveOut)
 }
+
+func TestAReplicaMissingFromTheSampleIsNotAnIdleOne(t *testing.T) {
+	for _, count := range []int{2, 3, 4, 8} {
+		r := newRig(t, "cpu.in=60 cpu.out=95 in.streak=3 cooldown=0", count)
+		// The last task is back in the model, and was not yet when the sample was taken.
+		allButOne := func(r *rig) (string, decision.Sample) {
+			signal, sample := each("cpu", 65)(r)
+			sample.Tasks = sample.Tasks[:len(sample.Tasks)-1]
+			return signal, sample
+		}
+		r.run(time.Minute, allButOne)
+		r.expectChanges(0)
+	}
+}

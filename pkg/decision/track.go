@@ -226,15 +226,20 @@ func (t *track) propose(p *policy.Policy, s *situation) Reading {
 // mayShrink checks what every class needs before a scale-in, and otherwise
 // leaves the reason in r.
 func (t *track) mayShrink(p *policy.Policy, s *situation, r *Reading) bool {
-	if !t.below(t.reading.high, s.Wanted) || s.Wanted <= p.Min {
+	// A replica that did not run when the reading was taken is not an idle one.
+	serving := s.Wanted
+	if t.signal.PerTask {
+		serving = min(serving, s.Running, t.reading.tasks)
+	}
+	if !t.below(t.reading.high, serving) || s.Wanted <= p.Min {
 		return false
 	}
 	// Few running tasks say little about the load that all of them would meet.
-	if t.signal.PerTask && float64(s.Running) < p.Coverage*float64(s.Wanted) {
+	if float64(serving) < p.Coverage*float64(s.Wanted) {
 		r.Reason, r.Detail = s.shortfall()
 		return false
 	}
-	wait, ok := t.confirmedIn(s.Wanted)
+	wait, ok := t.confirmedIn(serving)
 	if !ok {
 		r.Reason, r.Wait = ConfirmingIn, wait
 	}
