@@ -43,7 +43,8 @@ func run(plan []faults.Fault) (err error) {
 	evidence, err := faults.Run(ctx, l, plan, os.Stdout)
 	findings := evidence.Check()
 	if len(findings) > 0 || err != nil {
-		fmt.Fprint(os.Stderr, l.Log())
+		tasks, _ := l.Docker(1, "stack", "ps", "--no-trunc", "waggle") // only to explain the failure
+		fmt.Fprint(os.Stderr, l.Log(), "\n", tasks, "\n")
 	}
 	fmt.Print(evidence.Summary())
 	for _, finding := range findings {
