@@ -110,7 +110,7 @@ func (e *Evidence) checkWriters(scalings []scaling) (findings []Finding) {
 			problem = "while nobody had the lease"
 		case len(s.nodes) > 0 && !slices.Equal(s.nodes, []int{lease.Node}):
 			problem = fmt.Sprintf("by nodes %v while node %d had the lease", s.nodes, lease.Node)
-		case len(s.nodes) == 0 && !e.couldLoseLine(s.At):
+		case len(s.nodes) == 0 && !e.couldLoseLine(s.At, lease.Node):
 			problem = "by a writer that logged nothing"
 		default:
 			continue
@@ -121,9 +121,13 @@ func (e *Evidence) checkWriters(scalings []scaling) (findings []Finding) {
 }
 
 // couldLoseLine says whether a fault may have come between a write and its reply. The loss of any
-// node may, since the reply passes through Swarm's own leader.
-func (e *Evidence) couldLoseLine(at time.Time) bool {
+// node may, since the reply passes through Swarm's own leader. And a leader works on while its engine
+// shuts down, which then takes the container's log with it.
+func (e *Evidence) couldLoseLine(at time.Time, leader int) bool {
 	return slices.ContainsFunc(e.Faults, func(f Injected) bool {
+		if f.Kind == RestartEngine && f.Node == leader && f.near(at, 0, 0) {
+			return true
+		}
 		return f.Kind != Deploy && f.Kind != FreezeAgents && f.Start.Sub(at).Abs() <= lostLine
 	})
 }
