@@ -37,6 +37,7 @@ type Config struct {
 	AgentPort int
 	// Defaults are the defaults of labels.
 	Defaults policy.Defaults
+	Sources  Sources
 	Log      *zap.Logger
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/waggle/waggle/controller/internal/override"
 	"github.com/waggle/waggle/controller/internal/scaler"
 	"github.com/waggle/waggle/controller/internal/source"
+	"github.com/waggle/waggle/controller/internal/source/catalog"
 	"github.com/waggle/waggle/controller/internal/source/usage"
 	"github.com/waggle/waggle/controller/internal/specs"
 	"github.com/waggle/waggle/controller/internal/wait"
@@ -38,15 +39,17 @@ func (c *controller) lead(ctx context.Context) {
 	})
 	counters := usage.New(c.docker, c.AgentPort)
 	defer counters.Close()
+	outside := catalog.New(c.Sources.list, c.Log)
 	c.desk.Store(&desk.Desk{
 		Model: c.model, Scaler: loop, Overrides: overrides, Writer: pen, Log: c.Log,
-		NodeID: c.docker.NodeID(), Since: since, Warnings: c.warnings,
+		NodeID: c.docker.NodeID(), Since: since, Warnings: c.warnings, Sources: outside.Status,
 	})
 	defer c.desk.Store(nil)
 
 	exists := func(serviceID string) bool { return c.model.Snapshot().Services[serviceID] != nil }
 	var parts sync.WaitGroup
 	parts.Go(func() { source.Poll(ctx, counters, c.model.Snapshot, samples) })
+	parts.Go(func() { outside.Run(ctx, c.model.Snapshot, samples) })
 	parts.Go(func() { records.Run(ctx) })
 	parts.Go(func() { overrides.Run(ctx, exists) })
 	parts.Go(func() { keeper.Run(ctx, exists) })

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"regexp"
 	"strings"
 
@@ -15,6 +16,8 @@ import (
 
 type runCommand struct {
 	defaultFlags
+	Sources          string `placeholder:"NAME=URL" help:"Outside systems that labels can name, separated by spaces."`
+	SourcesFile      string `placeholder:"FILE" help:"A file that holds the sources, such as a Swarm secret."`
 	MaxTotalReplicas int    `placeholder:"N" help:"Refuse growth past this many replicas in all. The default, 0, is no ceiling."`
 	Listen           string `default:":7070" help:"Address for the API, which needs the token."`
 	tokenFlags
@@ -50,11 +53,27 @@ func (r *runCommand) Run(ctx context.Context, c console) error {
 		if err != nil {
 			return err
 		}
+		sources, err := r.sources()
+		if err != nil {
+			return err
+		}
 		return controller.Run(ctx, controller.Config{
 			Listen: r.Listen, Token: token, MaxTotalReplicas: r.MaxTotalReplicas,
-			InternalListen: r.InternalListen, AgentPort: int(r.AgentPort), Defaults: defaults, Log: log,
+			InternalListen: r.InternalListen, AgentPort: int(r.AgentPort), Defaults: defaults, Sources: sources, Log: log,
 		})
 	})
+}
+
+func (r *runCommand) sources() (controller.Sources, error) {
+	text, err := readSecret("sources", r.Sources, r.SourcesFile)
+	if err != nil {
+		return controller.Sources{}, err
+	}
+	sources, err := controller.ParseSources(text, func(path string) (string, error) { return readTextFile(path, maxSecretFile) })
+	if err != nil {
+		err = fmt.Errorf("--sources (WAGGLE_SOURCES): %w", err)
+	}
+	return sources, err
 }
 
 type agentCommand struct {

@@ -39,6 +39,7 @@ func printStatus(p *page, status api.Status) {
 	} else {
 		p.line("Total replicas: %d, with no ceiling", status.TotalReplicas)
 	}
+	p.section("Sources", sourceLines(status))
 	p.section("Overrides", overrideLines(status))
 	p.section("Nodes without an agent", status.NodesWithoutAgent)
 	p.section("Label problems", problemLines(status.LabelProblems))
@@ -69,6 +70,21 @@ func readingCell(r api.Reading) string {
 		value = r.Unit.Format(*r.Value)
 	}
 	return fmt.Sprintf("%s %s (in %s, out %s)", r.Signal, value, r.Unit.Format(r.In), r.Unit.Format(r.Out))
+}
+
+func sourceLines(status api.Status) []string {
+	var lines []string
+	for _, s := range status.Sources {
+		state := "healthy for " + span(status.At.Sub(s.Since))
+		if !s.Healthy {
+			state = "failing for " + span(status.At.Sub(s.Since)) + ": " + s.Error
+		}
+		if s.Note != "" {
+			state += "; " + s.Note
+		}
+		lines = append(lines, fmt.Sprintf("%s (%s): %s", s.Name, s.Address, state))
+	}
+	return lines
 }
 
 func overrideLines(status api.Status) []string {

@@ -37,6 +37,10 @@ type Reading struct {
 	// Measured of Tasks running tasks gave a value, for a per-task signal.
 	Measured int `json:"measured,omitempty"`
 	Tasks    int `json:"tasks,omitempty"`
+	// Waiting and Busy are the messages in the queues, for a signal that reads
+	// queues. Busy is left out where running jobs cannot be seen.
+	Waiting *float64 `json:"waiting,omitempty"`
+	Busy    *float64 `json:"busy,omitempty"`
 
 	Proposal    int     `json:"proposal"`
 	Reason      string  `json:"reason"`

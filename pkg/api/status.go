@@ -16,11 +16,27 @@ type Status struct {
 	LabelProblems     []LabelProblems `json:"label_problems"`
 	NodesWithoutAgent []string        `json:"nodes_without_agent"`
 	Overrides         []Override      `json:"overrides"`
+	// Sources are in the order of WAGGLE_SOURCES.
+	Sources []Source `json:"sources"`
 	// TotalReplicas is what counts against MaxTotalReplicas, which is 0 without a ceiling.
 	TotalReplicas    int `json:"total_replicas"`
 	MaxTotalReplicas int `json:"max_total_replicas"`
 	// Warnings are faults that belong to no one service, as sentences.
 	Warnings []string `json:"warnings"`
+}
+
+// Source is an outside system that labels can name.
+type Source struct {
+	Name string `json:"name"`
+	Kind string `json:"kind"`
+	// Address has no user and no password.
+	Address string `json:"address"`
+	Healthy bool   `json:"healthy"`
+	// Since is when it last became healthy, or stopped being so.
+	Since time.Time `json:"since"`
+	Error string    `json:"error,omitempty"`
+	// Note says what it cannot see.
+	Note string `json:"note,omitempty"`
 }
 
 // Leader is the controller that acts.

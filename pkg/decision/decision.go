@@ -17,8 +17,31 @@ type Sample struct {
 	At time.Time
 	// Tasks has one entry for each running task, for a per-task signal.
 	Tasks []Task
+	// Value is that of the whole service, for any other signal. It means nothing
+	// unless Known. With a Gap as well it is a lower bound: enough to grow on, and
+	// not to shrink.
+	Value float64
+	Known bool
+	// Running is how many tasks ran when Value was measured.
+	Running int
+	// Work is what the queues held, for a signal that is read from queues.
+	Work Work
 	// Gap says why the sample, or a part of it, is missing.
 	Gap Cause
+}
+
+// Work is the state of a service's queues, summed.
+type Work struct {
+	Waiting float64
+	// Busy jobs were in progress at BusyAt, which a cached figure puts before the
+	// sample's own time. BusyAt is zero where running jobs cannot be seen.
+	Busy   float64
+	BusyAt time.Time
+	// Arriving and Completing are per second, over the last few seconds. They mean
+	// nothing unless Rated.
+	Arriving   float64
+	Completing float64
+	Rated      bool
 }
 
 // Task is one running task's part of a Sample.
@@ -106,6 +129,9 @@ type Reading struct {
 	// Measured of Tasks running tasks gave a value, for a per-task signal.
 	Measured int
 	Tasks    int
+	// Work is the latest state of the queues, if Queued.
+	Work   Work
+	Queued bool
 
 	Proposal int
 	Reason   Reason

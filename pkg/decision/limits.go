@@ -34,6 +34,7 @@ func (s *State) limit(p *policy.Policy, now *situation, d *Decision) {
 	if now.Restore > d.From {
 		d.apply(Limit{Reason: Restore, To: max(d.To, now.Restore)})
 	}
+	s.limitByFallback(p, now, d)
 	s.placement.limit(now, d)
 	limitToCeiling(now, d)
 	limitToBounds(p, d)
@@ -55,12 +56,28 @@ func (s *State) limitPace(p *policy.Policy, now *situation, d *Decision) {
 	if most := stepOf(direction.Step, d.From); sign*(d.To-d.From) > most {
 		d.apply(Limit{Reason: StepLimit, To: d.From + sign*most})
 	}
+	if d.Reason == Wake {
+		return
+	}
+	for _, t := range s.tracks {
+		if obstacle := t.obstacle(); p.HoldBusy && d.To < d.From && t.signal.Queues != "" && obstacle != "" {
+			d.apply(Limit{Reason: obstacle, To: d.From})
+		}
+	}
 	if wait := direction.Cooldown - now.Now.Sub(now.LastScaled); wait > 0 && !now.LastScaled.IsZero() {
 		d.apply(Limit{Reason: Cooldown, To: d.From, Wait: wait})
 	}
 	for _, t := range s.tracks {
 		if age := now.Now.Sub(t.reading.at); t.signal.Name == d.Signal && age > freshReading {
 			d.apply(Limit{Reason: NextReading, To: d.From, Wait: max(0, t.timing.every-age)})
+		}
+	}
+}
+
+func (s *State) limitByFallback(p *policy.Policy, now *situation, d *Decision) {
+	for _, t := range s.tracks {
+		if age := now.Now.Sub(t.unreadSince); !t.unreadSince.IsZero() && age >= lastingGap {
+			d.apply(Limit{Reason: Fallback, To: max(d.To, p.Fallback), Detail: t.signal.Name, Age: age})
 		}
 	}
 }

@@ -130,7 +130,7 @@ func (t *track) shrinkLoad(s *situation, r *Reading) {
 	load := max(t.falling.usual(), t.reading.high, t.reading.newest)
 	count := min(replicasFor(load, t.signal.Target), s.Wanted-1)
 	// Never a count that this load, or any that lasted in the period, would grow again.
-	count = max(count, replicasFor(max(load, t.load.lasting.peak()), t.signal.Out))
+	count = max(count, 1, replicasFor(max(load, t.load.lasting.peak()), t.signal.Out))
 	if count >= s.Wanted {
 		r.Reason = WouldRegrow
 		return

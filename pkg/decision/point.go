@@ -1,6 +1,7 @@
 package decision
 
 import (
+	"cmp"
 	"math"
 	"time"
 
@@ -23,15 +24,35 @@ type point struct {
 	measured  int
 	gap       Cause
 	known     bool
+	partial   bool // the value is a lower bound
 }
 
 func missing(at time.Time, gap Cause) point {
 	return point{at: at, gap: gap, high: math.Inf(1)}
 }
 
-func (t Task) usable() bool { return t.Measured && t.Value >= 0 && !math.IsInf(t.Value, 0) }
+func usable(value float64) bool { return value >= 0 && !math.IsInf(value, 0) }
+
+func (t Task) usable() bool { return t.Measured && usable(t.Value) }
+
+// reduceWhole is reduce for a signal that has one value for the whole service.
+func reduceWhole(sample Sample, signal *policy.Signal) point {
+	if !sample.Known || !usable(sample.Value) {
+		return missing(sample.At, cmp.Or(sample.Gap, Cause{Reason: NoData}))
+	}
+	v := sample.Value
+	p := point{at: sample.At, low: v, high: v, newest: v, older: v, tasks: sample.Running, measured: sample.Running, gap: sample.Gap, known: true}
+	if signal.Class != policy.Symptom {
+		p.older /= float64(max(sample.Running, 1))
+	}
+	p.mean, p.partial = p.older, sample.Gap.Reason != ""
+	return p
+}
 
 func reduce(sample Sample, signal *policy.Signal, warmup time.Duration) point {
+	if !signal.PerTask {
+		return reduceWhole(sample, signal)
+	}
 	var older bucket
 	measured, highest := 0, 0.0
 	for _, task := range sample.Tasks {

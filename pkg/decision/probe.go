@@ -24,9 +24,13 @@ type probes struct {
 	backoff  time.Duration
 }
 
-// changed notes a change of count that this signal proposed.
-func (m *probes) changed(now time.Time, from, to int) {
+// changed notes a change of count, by this signal's reason or by none.
+func (m *probes) changed(now time.Time, from, to int, by Reason) {
 	switch {
+	case by == "":
+		m.open = false
+	case by == Idle || by == Wake:
+		*m = probes{} // the load that made a count too small is gone
 	case to < from:
 		if to < m.tooSmall {
 			m.backoff = 0 // the load has moved on

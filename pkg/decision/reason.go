@@ -10,6 +10,8 @@ const (
 	Saturated Reason = "saturated"
 	BelowIn   Reason = "below_in"
 	Probe     Reason = "probe"
+	Wake      Reason = "wake"
+	Idle      Reason = "idle"
 )
 
 // Reasons that a signal gives for no change.
@@ -27,6 +29,11 @@ const (
 	NoData        Reason = "no_data"
 	Unmeasured    Reason = "unmeasured"
 	NoSignals     Reason = "no_signals"
+	Asleep        Reason = "asleep"
+	Busy          Reason = "busy"
+	Blind         Reason = "blind"
+	Measuring     Reason = "measuring"
+	NoRates       Reason = "no_rates"
 )
 
 // Reasons that limits give.
@@ -42,6 +49,7 @@ const (
 	NoState       Reason = "state_unreadable"
 	Stopped       Reason = "stopped"
 	Restore       Reason = "restore"
+	Fallback      Reason = "fallback"
 	Ceiling       Reason = "ceiling"
 	Pinned        Reason = "pinned"
 	Paused        Reason = "paused"

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/waggle/waggle/pkg/policy"
 )
 
 // Sentence says in plain words what was decided and why.
@@ -51,10 +53,20 @@ func (r Reading) verdict() string {
 		return "does not count until a task is past its warm-up"
 	case r.Reason == Collecting:
 		return "has too few samples so far"
+	case r.Reason == Wake:
+		return "shows work" + r.work() + ", which wakes the service"
+	case r.Reason == Asleep && !r.Known:
+		return "has no task to measure"
+	case r.Reason == Measuring:
+		return "is still measuring how fast a replica works" + r.work()
 	case !r.Known:
 		return "is unknown"
 	}
 	is := "is " + r.Unit.Format(r.Value)
+	if r.Unit == policy.Count && r.Queued {
+		is += " per replica"
+	}
+	is += r.work()
 	above, below := is+", above "+r.Unit.Format(r.Out), is+", below "+r.Unit.Format(r.In)
 	switch r.Reason {
 	case AboveOut:
@@ -63,6 +75,14 @@ func (r Reading) verdict() string {
 		return fmt.Sprintf("%s and at the tasks' limit, which hides the demand and calls for %d", above, r.Proposal)
 	case BelowIn:
 		return fmt.Sprintf("%s, and %d will do", below, r.Proposal)
+	case Idle:
+		return is + ", and has been quiet for a whole scale-in period"
+	case Asleep:
+		return is + ", so nothing needs to run"
+	case Busy:
+		return is + ", and the last replica stays while a job may be in progress"
+	case Blind:
+		return is + ", but " + unseenJobs
 	case Probe:
 		return fmt.Sprintf("%s, so %d may do", below, r.Proposal)
 	case ConfirmingOut:
@@ -78,13 +98,27 @@ func (r Reading) verdict() string {
 	case NotHelping:
 		return above + ", but more replicas are not helping: two growths did not lower it"
 	case WouldRegrow:
-		return below + ", but with one replica fewer it would be above " + r.Unit.Format(r.Out)
+		return below + ", but with one replica fewer its recent peak would be above " + r.Unit.Format(r.Out)
 	case TooSmall:
 		return below + ", but one replica fewer proved too few, and is tried again in " + span(r.Wait)
 	case Unmeasured:
 		return is + " where it can be read"
 	default:
 		return fmt.Sprintf("%s (it grows above %s and shrinks below %s)", is, r.Unit.Format(r.Out), r.Unit.Format(r.In))
+	}
+}
+
+const unseenJobs = "jobs in progress cannot be seen, so a worker could be stopped with one in hand; " +
+	"give RabbitMQ its management=, or Redis its queue.system, or accept that with queue.zero=blind"
+
+func (r Reading) work() string {
+	switch {
+	case !r.Queued:
+		return ""
+	case r.Work.BusyAt.IsZero():
+		return fmt.Sprintf(" (%.0f waiting)", r.Work.Waiting)
+	default:
+		return fmt.Sprintf(" (%.0f waiting, %.0f in progress)", r.Work.Waiting, r.Work.Busy)
 	}
 }
 
@@ -115,6 +149,12 @@ func (l Limit) verdict() string {
 		return "someone scaled the service to 0, so it stays stopped until they raise the count"
 	case Restore:
 		return fmt.Sprintf("a deploy reset the count, which was %d", l.To)
+	case Fallback:
+		return fmt.Sprintf("the fallback of %d applies, since a signal has been unreadable for %s", l.To, span(l.Age))
+	case Busy:
+		return "in.busy=hold, and a job may be in progress"
+	case Blind:
+		return "in.busy=hold, and " + unseenJobs
 	case Ceiling:
 		return fmt.Sprintf("the ceiling for all services leaves room for %d", l.To)
 	case Pinned:

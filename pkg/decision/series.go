@@ -100,3 +100,11 @@ func (s *series) usual() float64 {
 	slices.Sort(values)
 	return values[len(values)-1-int(blipShare*float64(len(values)))]
 }
+
+func (s *series) least() float64 {
+	least := math.Inf(1)
+	for _, b := range s.buckets {
+		least = min(least, b.mean())
+	}
+	return least
+}

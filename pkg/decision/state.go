@@ -26,6 +26,7 @@ type State struct {
 type request struct {
 	from, to int
 	signal   string // empty when a limit, and no signal, was behind it
+	reason   Reason
 }
 
 // situation is an Input with what the State knows about its past.
@@ -77,7 +78,7 @@ func (s *State) Decide(p *policy.Policy, in Input) Decision {
 	if d.To != d.From {
 		s.asked = request{from: d.From, to: d.To}
 		if d.Reason == proposed {
-			s.asked.signal = d.Signal
+			s.asked.signal, s.asked.reason = d.Signal, proposed
 		}
 	}
 	return d
@@ -104,11 +105,20 @@ func (s *State) follow(p *policy.Policy) {
 func (s *State) changed(now time.Time, from, to int) {
 	ours := s.asked.from == from && s.asked.to == to
 	for _, t := range s.tracks {
-		mine := ours && s.asked.signal == t.signal.Name
-		if t.signal.Class == policy.Load {
-			t.loadChanged(to > from, mine)
-		} else {
-			t.symptomChanged(now, from, to, mine)
+		var by Reason
+		if ours && s.asked.signal == t.signal.Name {
+			by = s.asked.reason
+		}
+		if from == 0 {
+			t.work.quietSince = time.Time{} // whoever started it gets a whole scale-in period
+		}
+		switch t.signal.Class {
+		case policy.Load:
+			t.loadChanged(to > from, by != "")
+		case policy.Backlog:
+			t.backlogChanged(now, from, to, by)
+		case policy.Symptom:
+			t.symptomChanged(now, from, to, by)
 		}
 	}
 	s.asked = request{}
@@ -132,11 +142,15 @@ func (s *State) combine(d *Decision) {
 // interest ranks signals that propose the same count by how much they explain.
 func interest(r *Reading) int {
 	switch {
+	case r.Reason == Wake:
+		return 5
+	case (r.Reason == Asleep || r.Reason == Idle) && !r.Queued:
+		return -1
 	case r.Reason == NotHelping || r.Reason == Unplaceable:
 		return 4
-	case !r.Known || r.Reason == Unmeasured:
+	case !r.Known || r.Reason == Unmeasured || r.Detail != "":
 		return 3
-	case r.Value > r.Out:
+	case r.Value > r.Out || r.Reason == Busy || r.Reason == Blind:
 		return 2
 	case r.Reason == Steady:
 		return 1 // it is what keeps the others' quiet from counting
@@ -152,7 +166,7 @@ func (s *State) warn(d *Decision) {
 	switch d.Reason {
 	case NotHelping, Unplaceable, Ceiling, UpdatePaused, WriteFailed, NoEngine, NoState, InvalidPolicy:
 		d.Warning = true
-	case WarmingUp:
+	case WarmingUp, Measuring:
 	default:
 		for i, t := range s.tracks {
 			lasting := !t.gapSince.IsZero() && d.At.Sub(t.gapSince) >= lastingGap

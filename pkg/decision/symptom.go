@@ -1,6 +1,7 @@
 package decision
 
 import (
+	"math"
 	"time"
 
 	"github.com/waggle/waggle/pkg/policy"
@@ -9,6 +10,8 @@ import (
 const (
 	// A growth helped when the symptom fell to this share of what it was.
 	helpedShare = 0.9
+	// It also helped when the added replicas did this share of what the others do.
+	usefulShare = 0.25
 	// After this many growths in a row that did not help, growing stops.
 	futileGrowths = 2
 	// New replicas get their warm-up to show an effect, up to this long.
@@ -23,6 +26,8 @@ type symptomMemory struct {
 	// looks at the older tasks: a new one is small at first, whatever the load.
 	trial    bool
 	before   float64   // the symptom at the last growth
+	progress float64   // how fast work got done then
+	added    float64   // that growth, as a share of the count before it
 	after    bucket    // the symptom since that growth took effect
 	judgeAt  time.Time // when it takes effect; zero until its replicas run
 	futile   int       // earlier growths in a row that did not help
@@ -46,23 +51,29 @@ func (t *track) recordSymptom() {
 }
 
 // futileSoFar counts the growths in a row, the last included, that did not help.
-func (m *symptomMemory) futileSoFar() int {
-	if !m.trial || m.after.mean() < helpedShare*m.before {
+// A deep backlog keeps a wait rising long after enough replicas have come, so
+// more work getting done counts as help too.
+func (t *track) futileSoFar() int {
+	m := &t.symptom
+	progress, _ := t.work.progress.mean()
+	if !m.trial || m.after.mean() < helpedShare*m.before || progress-m.progress > usefulShare*m.added*math.Abs(m.progress) {
 		return 0
 	}
 	return m.futile + 1
 }
 
 // symptomChanged notes that the count has changed.
-func (t *track) symptomChanged(now time.Time, from, to int, mine bool) {
+func (t *track) symptomChanged(now time.Time, from, to int, by Reason) {
 	m := &t.symptom
 	t.restart()
-	if !mine {
-		m.probes.open = false
+	if m.probes.changed(now, from, to, by); by == "" {
 		return
 	}
-	m.probes.changed(now, from, to)
-	*m = symptomMemory{probes: m.probes, trial: to > from, futile: m.futileSoFar(), before: t.reading.older, lastHigh: now}
+	progress, _ := t.work.progress.mean()
+	*m = symptomMemory{
+		probes: m.probes, trial: by == AboveOut, futile: t.futileSoFar(),
+		before: t.reading.older, progress: progress, added: float64(to-from) / float64(max(from, 1)), lastHigh: now,
+	}
 }
 
 func (t *track) proposeSymptom(p *policy.Policy, s *situation, r *Reading) {
@@ -87,7 +98,7 @@ func (t *track) growSymptom(p *policy.Policy, s *situation, r *Reading) {
 		r.Reason, r.Detail = s.shortfall()
 	case m.trial && m.after.n == 0:
 		r.Reason, r.Wait = Settling, max(0, m.judgeAt.Sub(s.Now))
-	case m.futileSoFar() >= futileGrowths:
+	case t.futileSoFar() >= futileGrowths:
 		r.Reason = NotHelping
 	case !confirmed:
 		r.Reason, r.Wait = ConfirmingOut, wait

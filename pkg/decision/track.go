@@ -25,15 +25,18 @@ type track struct {
 	signal policy.Signal
 	timing timing
 
-	lows, highs series // the samples in the window
-	reading     point  // the latest; its time is zero before the first
-	gapSince    time.Time
+	lows, highs series    // the samples in the window
+	reading     point     // the latest; its time is zero before the first
+	gapSince    time.Time // since when it has given too little to shrink on
+	unreadSince time.Time // since when it has given nothing, for a cause other than a fresh start
+	work        workMemory
 
 	run     []point // the latest readings since the count changed, oldest first
 	rising  series  // low values over the scale-out period
 	falling series  // high values over the scale-in period
 
 	load    loadMemory
+	backlog backlogMemory
 	symptom symptomMemory
 }
 
@@ -47,7 +50,7 @@ func timingOf(p *policy.Policy, signal *policy.Signal) timing {
 	t := timing{every: max(p.Interval, signal.Sample), out: p.Out.Streak, in: p.In.Streak}
 	if t.out == (policy.Streak{}) {
 		t.out.Readings = 1
-		if signal.Window < smoothWindow {
+		if signal.Window < smoothWindow && signal.Deadline == 0 {
 			// A blip touches one more sample than it fills; one more again outlasts it.
 			t.out.Readings = int(math.Ceil(float64(longestBlip)/float64(t.every))) + 2
 		}
@@ -86,6 +89,12 @@ func (t *track) follow(p *policy.Policy, signal *policy.Signal) {
 // observe takes in a sample, and makes a reading when one is due.
 func (t *track) observe(p *policy.Policy, sample Sample) {
 	next := reduce(sample, &t.signal, p.Warmup)
+	if !t.signal.PerTask {
+		t.work.observe(sample, next)
+	}
+	if t.signal.Deadline > 0 {
+		next = t.backlog.pace.inSeconds(next, sample.Work, t.signal.Deadline)
+	}
 	// Half a sample of slack keeps jitter from moving a sample across an edge.
 	slack := t.signal.Sample / 2
 	if next.known {
@@ -96,8 +105,10 @@ func (t *track) observe(p *policy.Policy, sample Sample) {
 		next.high, _ = t.highs.mean()
 		if float64(n) < p.Coverage*float64(t.signal.Window/t.signal.Sample) {
 			next = missing(next.at, Cause{Reason: Collecting})
-		} else if n > 1 {
+		} else if n > 1 && t.signal.PerTask {
 			next.mean = t.perReplica(next.low, next.tasks) * float64(next.tasks) / float64(next.measured)
+		} else if n > 1 {
+			next.mean = t.perReplica(next.low, next.tasks)
 		}
 	}
 	// A window that has just filled, or just failed, is news at any interval.
@@ -116,6 +127,11 @@ func (t *track) record(p *policy.Policy, next point) {
 		next.high = math.Inf(1)
 		t.gapSince = cmp.Or(t.gapSince, next.at)
 	}
+	if reason := next.gap.Reason; next.known || reason == WarmingUp || reason == Measuring {
+		t.unreadSince = time.Time{}
+	} else {
+		t.unreadSince = cmp.Or(t.unreadSince, next.at)
+	}
 	t.reading = next
 
 	if keep := max(t.timing.out.Readings, t.timing.in.Readings, saturatedReadings); len(t.run) >= keep {
@@ -126,15 +142,15 @@ func (t *track) record(p *policy.Policy, next point) {
 		t.rising.add(next.at, next.low, t.timing.out.Period)
 	}
 	t.falling.add(next.at, next.high, t.timing.period(t.timing.in))
-	if t.signal.Class == policy.Load {
-		t.recordLoad()
-	} else {
+	if t.signal.Class == policy.Symptom {
 		t.recordSymptom()
+	} else {
+		t.recordLoad()
 	}
 }
 
 func (t *track) covered(p *policy.Policy, r point) bool {
-	return float64(r.measured) >= p.Coverage*float64(r.tasks)
+	return !r.partial && float64(r.measured) >= p.Coverage*float64(r.tasks)
 }
 
 func (t *track) stale(now time.Time) bool {
@@ -187,67 +203,3 @@ func (t *track) confirmed(s policy.Streak, past *series, value func(point) float
 
 // latest gives up to n of the newest readings since the count changed.
 func (t *track) latest(n int) []point { return t.run[max(0, len(t.run)-n):] }
-
-// propose gives this signal's view of the service.
-func (t *track) propose(p *policy.Policy, s *situation) Reading {
-	r := Reading{
-		Signal: t.signal.Name, Unit: t.signal.Unit,
-		Out: t.signal.Out, In: t.signal.In, Target: t.signal.Target,
-		Proposal: s.Wanted, Reason: Steady,
-	}
-	switch {
-	case t.reading.at.IsZero():
-		t.gapSince = cmp.Or(t.gapSince, s.Now)
-		r.Reason = Collecting
-		return r
-	case t.stale(s.Now):
-		t.gapSince = cmp.Or(t.gapSince, t.reading.at)
-		r.Reason, r.Detail = NoData, "its source has stopped answering"
-		return r
-	}
-	r.Measured, r.Tasks = t.reading.measured, t.reading.tasks
-	if !t.reading.known {
-		r.Reason, r.Detail = t.reading.gap.Reason, t.reading.gap.Detail
-		return r
-	}
-	r.Value, r.Known = t.reading.mean, true
-
-	if t.signal.Class == policy.Load {
-		t.proposeLoad(p, s, &r)
-	} else {
-		t.proposeSymptom(p, s, &r)
-	}
-	if r.Reason == Steady && !t.covered(p, t.reading) {
-		r.Reason, r.Detail = Unmeasured, t.reading.gap.Detail
-	}
-	return r
-}
-
-// mayShrink checks what every class needs before a scale-in, and otherwise
-// leaves the reason in r.
-func (t *track) mayShrink(p *policy.Policy, s *situation, r *Reading) bool {
-	// A replica that did not run when the reading was taken is not an idle one.
-	serving := s.Wanted
-	if t.signal.PerTask {
-		serving = min(serving, s.Running, t.reading.tasks)
-	}
-	if !t.below(t.reading.high, serving) || s.Wanted <= p.Min {
-		return false
-	}
-	// Few running tasks say little about the load that all of them would meet.
-	if float64(serving) < p.Coverage*float64(s.Wanted) {
-		r.Reason, r.Detail = s.shortfall()
-		return false
-	}
-	wait, ok := t.confirmedIn(serving)
-	if !ok {
-		r.Reason, r.Wait = ConfirmingIn, wait
-	}
-	return ok
-}
-
-// replicasFor is the count at which a total comes to the given share each.
-func replicasFor(total, each float64) int {
-	// The epsilon keeps 3 × 0.1 / 0.1 from rounding up to 4, and the bound keeps a wild value an int.
-	return int(min(math.Ceil(total/each-1e-9), math.MaxInt32))
-}

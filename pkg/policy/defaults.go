@@ -16,7 +16,7 @@ type Defaults struct {
 // The error names every faulty pair.
 func ParseDefaults(pairs []string) (Defaults, error) {
 	// This service suits every signal, so what fails on it would fail on all.
-	p := parser{service: Service{CPUReservation: 1, MemoryLimit: math.MaxInt64}, defaults: layer{}}
+	p := parser{service: Service{CPUReservation: 1, MemoryLimit: math.MaxInt64}, defaults: layer{}, trial: true}
 	for _, pair := range pairs {
 		key, raw, found := strings.Cut(pair, "=")
 		switch l := (label{key, raw, fromDefaults}); {

@@ -44,6 +44,12 @@ func TestDefaultSignalThatCannotWorkSparesTheServicesOwn(t *testing.T) {
 	same(t, Result{Problems: r.Hints}, Parse(unlimited("enable=true"), d))
 }
 
+func TestDefaultsForQueuesApplyOnlyToServicesThatHaveOne(t *testing.T) {
+	defaults := []string{"min=0", "in.busy=hold", "queue.target=10"}
+	same(t, mustParse(t, service("cpu.out=70")), mustParse(t, service("cpu.out=70"), defaults...))
+	same(t, mustParse(t, service("queue.names=mail queue.target=10 min=0 in.busy=hold")), mustParse(t, service("queue.names=mail"), defaults...))
+}
+
 func TestFaultyDefaultsAreRefused(t *testing.T) {
 	for pairs, want := range map[string]string{
 		"max":                   "key=value",
@@ -52,7 +58,6 @@ func TestFaultyDefaultsAreRefused(t *testing.T) {
 		"cpu.otu=70":            `--default cpu.otu="70": unknown label; did you mean cpu.out?`,
 		"colour=red":            "not a Waggle label",
 		"min=5 max=2":           "above max",
-		"min=0":                 "zero replicas",
 		"max=2 autoscale.max=3": "also given",
 		"cpu.in=80 cpu.out=70":  "below cpu.out",
 		"cpu.base=host max=x":   "core\n--default max",

@@ -7,6 +7,9 @@ func (p *parser) readOptions() options {
 	var o options
 	apply(p, &o, "", settings())
 	p.settleBounds(&o)
+	if l := p.inForce("fallback"); o.Fallback > o.Max && l.origin == fromService && p.readable("min", "max") {
+		p.report(l, "fallback is above max (%d); lower it or raise max", o.Max)
+	}
 	p.settleSample(&o, "interval", o.Interval)
 	p.settleSample(&o, "window", o.window)
 	o.Interval = max(o.Interval, o.Sample)

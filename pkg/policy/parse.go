@@ -73,6 +73,8 @@ type parser struct {
 	// unreadable names are left out of comparisons, which would only report
 	// the same fault again in terms of a value that nobody wrote.
 	unreadable []string
+	// trial is set while defaults are tried out, on no service in particular.
+	trial bool
 }
 
 func (p *parser) report(l label, format string, args ...any) {

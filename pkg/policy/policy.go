@@ -4,7 +4,10 @@
 // messages and the label reference, so the four cannot drift apart.
 package policy
 
-import "time"
+import (
+	"strings"
+	"time"
+)
 
 // Policy says how one service scales. Every default is already filled in.
 type Policy struct {
@@ -21,6 +24,11 @@ type Policy struct {
 
 	Out Direction
 	In  Direction
+
+	// HoldBusy forbids a scale-in while any job is in progress.
+	HoldBusy bool
+	// Fallback is a floor while a signal has been unreadable for a minute, or 0.
+	Fallback int
 
 	DryRun bool
 
@@ -67,12 +75,45 @@ type Signal struct {
 	PerTask bool
 	// BootSpike marks a signal that is high in a task that is only starting.
 	BootSpike bool
+	// AtZero signals can be read with no task running, and so can wake a service.
+	AtZero bool
 
 	Sample time.Duration // how often this signal is read
 	Window time.Duration // samples are averaged over it; at least Sample
 
 	Base CPUBase
+
+	// SourceName picks one of the controller's sources. Empty means the first that suits.
+	SourceName string
+	Queues     Queues
+	// System is the layout of the queues in Redis. Empty means a plain list, or another broker.
+	System System
+	// Blind lets an empty queue count as idle where running jobs cannot be seen.
+	Blind bool
+	// Deadline is set on a Backlog whose values are seconds of work, not messages.
+	Deadline time.Duration
 }
+
+// Queues is a set of queue names, in a form that can be compared. A * in a name
+// stands for any text.
+type Queues string
+
+// Names lists the names, sorted.
+func (q Queues) Names() []string {
+	return strings.FieldsFunc(string(q), func(r rune) bool { return r == ',' })
+}
+
+// System is a way of keeping jobs in Redis.
+type System string
+
+// The values of queue.system and jobwait.system.
+const (
+	List    System = "list"
+	Sidekiq System = "sidekiq"
+	BullMQ  System = "bullmq"
+	Celery  System = "celery"
+	RQ      System = "rq"
+)
 
 // Class says how a signal answers to the number of replicas.
 type Class string
@@ -80,6 +121,8 @@ type Class string
 const (
 	// Load is shared among the replicas: twice as many carry half each.
 	Load Class = "load"
+	// Backlog is work that waits. It says how many replicas to add, and not how few would do.
+	Backlog Class = "backlog"
 	// Symptom need not fall when replicas are added.
 	Symptom Class = "symptom"
 )
@@ -91,13 +134,19 @@ type Unit string
 const (
 	Percent Unit = "percent"
 	Bytes   Unit = "bytes"
+	Count   Unit = "count"
+	Seconds Unit = "seconds"
 )
 
 // SourceKind names the kind of source that reads a signal.
 type SourceKind string
 
-// Usage is the CPU and memory counters of a service's containers.
-const Usage SourceKind = "usage"
+const (
+	// Usage is the CPU and memory counters of a service's containers.
+	Usage SourceKind = "usage"
+	// Broker is a RabbitMQ or a Redis among the controller's sources.
+	Broker SourceKind = "broker"
+)
 
 // CPUBase is what 100% of CPU stands for.
 type CPUBase string

@@ -11,61 +11,106 @@ func (p *parser) hasOwnSignal() bool {
 
 // readSignals adds every signal that has a threshold, the service's or a default.
 func (p *parser) readSignals(o *options) {
-	atZero := false
-	for _, row := range signals() {
+	rows := signals()
+	faulty := make([]bool, len(rows))
+	for i := range rows {
 		before := len(p.problems)
-		sig, ok := p.readSignal(row)
+		apply(p, &rows[i].Signal, rows[i].Name+".", rows[i].extras)
+		faulty[i] = len(p.problems) > before
+	}
+	for i, row := range rows {
+		for _, other := range rows {
+			if row.Source == Broker && other.Source == Broker {
+				shareQueues(&row.Signal, other.Signal)
+			}
+		}
+		before := len(p.problems)
+		found := p.readSignal(row, faulty[i])
 		// A default that does not suit this service must not cost it its own signals.
-		if !ok && !p.own.hasAny(row.labelNames()) && p.hasOwnSignal() {
+		if len(p.problems) > before && !p.own.hasAny(row.labelNames()) && p.hasOwnSignal() {
 			p.hints = append(p.hints, p.problems[before:]...)
 			p.problems = p.problems[:before]
+			continue
 		}
-		if ok {
+		for _, sig := range found {
 			sig.Sample = max(o.Sample, row.Sample)
 			sig.Window = max(cmp.Or(o.window, row.Window), sig.Sample)
 			o.Signals = append(o.Signals, sig)
-			atZero = atZero || row.atZero
 		}
 	}
 	slices.SortFunc(o.Signals, func(a, b Signal) int { return cmp.Compare(a.Name, b.Name) })
-	if o.Min == 0 && !atZero {
-		p.report(p.inForce("min"), "no signal of this policy can be read at zero replicas, so nothing would start the service again; write min=1")
+	p.reportIdleExtras(o, rows)
+	p.checkNeeds(o)
+}
+
+// checkNeeds reports settings that cannot work without a kind of signal.
+func (p *parser) checkNeeds(o *options) {
+	has := func(kind func(Signal) bool) bool { return p.trial || slices.ContainsFunc(o.Signals, kind) }
+	if o.Min == 0 && !has(func(s Signal) bool { return s.AtZero }) {
+		if l := p.inForce("min"); l.origin == fromService {
+			p.report(l, "no signal of this policy can be read at zero replicas, so nothing would start the service again; write min=1")
+		}
+		o.Min = 1 // a default of 0 is for the services that can have it
+	}
+	if o.HoldBusy && !has(func(s Signal) bool { return s.Queues != "" }) {
+		if l := p.inForce("in.busy"); l.origin == fromService {
+			p.report(l, "only a queue or jobwait signal can see jobs in progress; add one, or remove this label")
+		}
+		o.HoldBusy = false
 	}
 }
 
-// readSignal returns false for a signal that is absent or faulty.
-func (p *parser) readSignal(row signalRow) (Signal, bool) {
-	sig, before := row.Signal, len(p.problems)
-	apply(p, &sig, row.Name+".", row.extras)
-	given := p.readThresholds(row)
-	if len(given) == 0 {
-		if len(p.problems) == before {
-			p.reportIdleExtras(row)
-		}
-		return Signal{}, false
+// readSignal gives what a row's labels ask for: nothing, its signal, its companion or both.
+func (p *parser) readSignal(row signalRow, faulty bool) (found []Signal) {
+	sig, given := row.Signal, p.readThresholds(row)
+	blamed := label{}
+	if len(given) > 0 {
+		sig.Unit, blamed = given[0].unit, given[len(given)-1].label
+	} else if sig.Deadline > 0 {
+		blamed = p.inForce(row.Name + ".deadline")
+	} else {
+		return nil
 	}
-
-	sig.Unit = given[0].unit
 	if !p.checkThresholds(row, given) {
-		return Signal{}, false
+		return nil
 	}
-	if extra, fix := row.fit(&sig, p.service); extra != "" {
+	switch extra, fix := row.fit(&sig, p.service); {
+	case fix == "" || faulty: // a faulty extra has been reported, and is not also missing
+	case extra == "" && (p.trial || (row.Source != Usage && blamed.origin == fromDefaults && !p.own.hasAny(row.labelNames()))):
+		return nil // a default such as queue.target is for the services that name their queues
+	case extra != "":
 		p.report(p.inForce(row.Name+"."+extra), "%s", fix)
-	} else if fix != "" {
-		p.report(given[len(given)-1].label, "%s", fix)
+	default:
+		p.report(blamed, "%s", fix)
+	}
+	if row.companion != nil {
+		if companion, wanted := row.companion(sig); wanted {
+			found, sig.Deadline = append(found, companion), 0
+		}
+	}
+	if len(given) == 0 {
+		return found
 	}
 	if p.readable(row.labelNames()...) {
 		p.checkReachable(sig, given)
 	}
-	derive(&sig, given)
-	return sig, len(p.problems) == before
+	derive(&sig, given, row.bandless)
+	return append(found, sig)
 }
 
-// reportIdleExtras names labels such as cpu.base on a signal without a threshold.
-func (p *parser) reportIdleExtras(row signalRow) {
-	for _, extra := range row.extras {
-		if l, ok := p.own[row.Name+"."+extra.name]; ok {
-			p.report(l, "this needs a threshold; add %s%s.out, .in or .target", prefix, row.Name)
+// reportIdleExtras names labels such as cpu.base that no signal makes use of.
+func (p *parser) reportIdleExtras(o *options, rows []signalRow) {
+	for _, row := range rows {
+		used := slices.ContainsFunc(o.Signals, func(s Signal) bool {
+			return s.Name == row.Name || (s.Queues != "" && s.Queues == row.Queues) || (row.Source == Broker && row.Queues == "" && s.Queues != "")
+		})
+		if used || !p.readable(row.labelNames()...) || p.own.hasAny(row.labelNames()[:len(thresholdNames())]) {
+			continue
+		}
+		for _, extra := range row.extras {
+			if l, ok := p.own[row.Name+"."+extra.name]; ok {
+				p.report(l, "this needs a threshold; add %s%s.out, .in or .target", prefix, row.Name)
+			}
 		}
 	}
 }

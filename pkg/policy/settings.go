@@ -45,7 +45,7 @@ func settings() []setting[options] {
 			field:   into(boolean(), func(o *options, v bool) { o.enable = v }),
 		}, {
 			name: "min", preset: "1",
-			meaning: "fewest replicas, enforced without waiting for a signal; `0` needs a signal that can be read with no task running, which CPU and memory cannot",
+			meaning: "fewest replicas, enforced without waiting for a signal; `0` needs a signal that can be read with no task running, such as `queue`",
 			field:   into(wholeNumber(0, maxReplicas), func(o *options, v int) { o.Min = v }),
 		}, {
 			name: "max", preset: "10",
@@ -99,6 +99,14 @@ func settings() []setting[options] {
 			name: "in.step", absent: "by signal class",
 			meaning: "most replicas or share that one action removes",
 			field:   into(step(100), func(o *options, v Step) { o.In.Step = v }),
+		}, {
+			name: "in.busy", preset: "allow",
+			meaning: "`hold`: no scale-in while any job is in progress",
+			field:   into(oneOf("allow", "hold"), func(o *options, v string) { o.HoldBusy = v == "hold" }),
+		}, {
+			name: "fallback", absent: "none",
+			meaning: "a floor, once a signal has been unreadable for a minute",
+			field:   into(wholeNumber(0, maxReplicas), func(o *options, v int) { o.Fallback = v }),
 		}, {
 			name: "dry-run", preset: "false",
 			meaning: "decide and log, but never write",

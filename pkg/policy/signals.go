@@ -11,9 +11,12 @@ type signalRow struct {
 	meaning   string
 	threshold form[quantity]
 	extras    []setting[Signal]
-	atZero    bool // it can be read with no task running
+	// bandless signals have in and out on the target, if that is all that is given.
+	bandless bool
+	// companion, if the extras ask for one, is a second signal that needs no threshold.
+	companion func(Signal) (Signal, bool)
 	// fit completes the signal from the service's spec. If the spec rules the
-	// signal out, it gives the fix and the extra at fault ("" for the thresholds).
+	// signal out, or an extra is missing, it gives the fix and the extra at fault ("" for the thresholds).
 	fit func(*Signal, Service) (extra, fix string)
 }
 
@@ -35,6 +38,22 @@ func signals() []signalRow {
 			meaning:   "working set per task, as a percentage of its limit or as a size",
 			threshold: percentageOrSize(),
 			fit:       fitMemory,
+		}, {
+			Signal:    Signal{Name: "queue", Class: Backlog, Source: Broker, AtZero: true},
+			meaning:   "messages waiting or in progress, summed over the queues, per replica",
+			threshold: amount(), bandless: true,
+			fit: fitQueue, companion: deadlineOf,
+			extras: append(queueExtras(), setting[Signal]{
+				name: "deadline", absent: "none",
+				meaning: "size for clearing the backlog in this time, from measured rates; it needs no threshold",
+				field:   into(duration(minDeadline, 7*day), func(s *Signal, v time.Duration) { s.Deadline = v }),
+			}),
+		}, {
+			Signal:    Signal{Name: "jobwait", Class: Symptom, Source: Broker, AtZero: true},
+			meaning:   "age of the oldest job that is due and not started",
+			threshold: delay(),
+			fit:       fitJobWait,
+			extras:    queueExtras(),
 		},
 	}
 }

@@ -71,7 +71,7 @@ func (p *parser) checkReachable(sig Signal, given []threshold) {
 
 // derive fills in the thresholds that were left out, in the proportions
 // 45:60:70 from in or out, and 55:70:80 from a target.
-func derive(sig *Signal, given []threshold) {
+func derive(sig *Signal, given []threshold, bandless bool) {
 	values := map[string]float64{}
 	for _, t := range given {
 		values[t.which] = t.value
@@ -87,6 +87,8 @@ func derive(sig *Signal, given []threshold) {
 	}
 
 	switch {
+	case target > 0 && bandless:
+		in, out = cmp.Or(in, target), cmp.Or(out, target)
 	case target > 0:
 		in = cmp.Or(in, capped(target)*55/70)
 		out = cmp.Or(out, outAbove(target, target*80/70))

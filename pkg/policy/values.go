@@ -169,3 +169,24 @@ func percentageOrSize() form[quantity] {
 		return quantity{float64(size), Bytes}, nil
 	}}
 }
+
+func amount() form[quantity] {
+	const most = 1e15
+	return form[quantity]{"a number", func(text string) (quantity, error) {
+		n, rest, ok := cutNumber(text)
+		if !ok || rest != "" || n <= 0 || n > most {
+			return quantity{}, errors.New("write a number above 0, such as 10, with no unit and no thousands separator")
+		}
+		return quantity{n, Count}, nil
+	}}
+}
+
+func delay() form[quantity] {
+	return form[quantity]{"a time with its unit", func(text string) (quantity, error) {
+		if _, rest, ok := cutNumber(text); ok && rest == "" {
+			return quantity{}, fmt.Errorf("a delay needs its unit; write %sms or %[1]ss", text)
+		}
+		d, err := duration(time.Millisecond, 7*day).parse(text)
+		return quantity{d.Seconds(), Seconds}, err
+	}}
+}

@@ -17,6 +17,7 @@ import (
 	"github.com/waggle/waggle/controller/internal/stored"
 	"github.com/waggle/waggle/controller/internal/web"
 	"github.com/waggle/waggle/controller/internal/writer"
+	"github.com/waggle/waggle/pkg/api"
 )
 
 // Desk lasts for one term of leadership.
@@ -31,6 +32,7 @@ type Desk struct {
 	Since  time.Time
 	// Warnings lists the faults of the controller's other parts.
 	Warnings func() []error
+	Sources  func() []api.Source
 }
 
 // findService looks a service up by its name or its ID.

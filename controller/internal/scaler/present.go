@@ -23,6 +23,12 @@ func present(d decision.Decision) api.Decision {
 		if r.Known {
 			view.Readings[i].Value = new(tidy(r.Value))
 		}
+		if r.Queued {
+			view.Readings[i].Waiting = new(tidy(r.Work.Waiting))
+		}
+		if r.Queued && !r.Work.BusyAt.IsZero() {
+			view.Readings[i].Busy = new(tidy(r.Work.Busy))
+		}
 	}
 	for i, l := range d.Limits {
 		view.Limits[i] = api.Limit{Reason: string(l.Reason), From: l.From, To: l.To, Why: l.Sentence(), WaitSeconds: math.Ceil(l.Wait.Seconds())}

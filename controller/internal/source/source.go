@@ -56,8 +56,12 @@ func Poll(ctx context.Context, sampler Sampler, world func() *model.Snapshot, de
 				if !sampler.Serves(signal) {
 					continue
 				}
-				slot := elapsed.Truncate(signal.Sample)
-				if next = min(next, slot+signal.Sample); slot > last {
+				every := signal.Sample
+				if signal.AtZero && service.Replicas == 0 {
+					every /= 2 // a message is waiting for the whole start of a task besides
+				}
+				slot := elapsed.Truncate(every)
+				if next = min(next, slot+every); slot > last {
 					due = append(due, Target{service, signal})
 				}
 			}

@@ -1,0 +1,127 @@
+// Package address reads WAGGLE_SOURCES: the outside systems that labels can name.
+// No error of its repeats any part of a URL that could be a password.
+package address
+
+import (
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+const maxSources = 64
+
+// Kind is a kind of outside system.
+type Kind string
+
+// The kinds.
+const (
+	RabbitMQ Kind = "rabbitmq"
+	Redis    Kind = "redis"
+)
+
+// Source is one named system. It holds secrets, so only its String may be shown.
+type Source struct {
+	Name string
+	Kind Kind
+	// URL has the user and the password, and no query.
+	URL *url.URL
+	// TLS is for every connection of the source whose scheme asks for it. It names no server.
+	TLS *tls.Config
+
+	// Management is RabbitMQ's management API, with the user and password to use there, or nil.
+	Management *url.URL
+	// Prefix replaces the usual start of a job library's keys in Redis.
+	Prefix string
+}
+
+// String is the address without its user and password.
+func (s Source) String() string {
+	return (&url.URL{Scheme: s.URL.Scheme, Host: s.URL.Host, Path: s.URL.Path, RawPath: s.URL.RawPath}).String()
+}
+
+type scheme struct {
+	name    string
+	kind    Kind
+	options []string
+}
+
+func schemes() []scheme {
+	common := []string{"password_file", "ca", "cert", "key"}
+	rabbit, redis := slices.Concat(common, []string{"management"}), slices.Concat(common, []string{"prefix"})
+	return []scheme{{"amqp", RabbitMQ, rabbit}, {"amqps", RabbitMQ, rabbit}, {"redis", Redis, redis}, {"rediss", Redis, redis}}
+}
+
+// Parse reads NAME=URL pairs, parted by spaces, commas or lines. A line that starts with # is a
+// comment. readFile gives the text of a file that an option names.
+func Parse(text string, readFile func(path string) (string, error)) ([]Source, error) {
+	entries := split(text)
+	if len(entries) > maxSources {
+		return nil, fmt.Errorf("there are %d sources, and the limit is %d", len(entries), maxSources)
+	}
+	var sources []Source
+	var faults []error
+	for i, entry := range entries {
+		name, address, named := strings.Cut(entry, "=")
+		if name = strings.ToLower(name); !named || !regexp.MustCompile(`^[\w.-]{1,64}$`).MatchString(name) {
+			faults = append(faults, fmt.Errorf("source %d has no name: write NAME=URL, and %%20 for a space in a password", i+1))
+			break // what follows may be the rest of a password
+		}
+		source, err := parse(strings.Trim(address, `"'`), readFile)
+		if source.Name = name; slices.ContainsFunc(sources, func(s Source) bool { return s.Name == name }) {
+			err = errors.New("the name is used twice")
+		}
+		sources = append(sources, source)
+		if err != nil {
+			faults = append(faults, fmt.Errorf("source %s: %w", name, err))
+		}
+		if errors.Is(err, errMalformed) {
+			break
+		}
+	}
+	if len(faults) > 0 {
+		return nil, errors.Join(faults...)
+	}
+	return sources, nil
+}
+
+func split(text string) []string {
+	text = regexp.MustCompile(`(?m)^\s*#.*$`).ReplaceAllString(text, "")
+	// An env file passes its quotes on as typed.
+	if text = strings.TrimSpace(text); len(text) > 1 && strings.ContainsAny(text[:1], `"'`) {
+		text = strings.TrimSuffix(text[1:], text[:1])
+	}
+	// A comma parts two sources only before a name and a scheme, so a password may hold one.
+	next := regexp.MustCompile(`(^|[\s,;]+)([\w.-]+)[ \t]*=[ \t]*(["']?[\w+]+://)`)
+	return strings.Fields(strings.TrimRight(next.ReplaceAllString(text, " $2=$3"), ",;"))
+}
+
+var errMalformed = errors.New("not a valid URL; in a password write %20 for a space, %23 for #, %25 for %, %2F for / and %3F for ?, or use password_file=")
+
+// parseURL refuses what url.Parse would misread in silence: a password whose / ? or # ends the host.
+func parseURL(text string) (*url.URL, error) {
+	u, err := url.Parse(text)
+	if err != nil || u.Hostname() == "" || strings.Contains(text, "#") || strings.Contains(u.EscapedPath(), "@") {
+		return nil, errMalformed
+	}
+	return u, nil
+}
+
+func parse(text string, readFile func(string) (string, error)) (Source, error) {
+	var names []string
+	for _, scheme := range schemes() {
+		if names = append(names, scheme.name+"://"); !strings.HasPrefix(strings.ToLower(text), scheme.name+"://") {
+			continue
+		}
+		u, err := parseURL(text)
+		if err != nil {
+			return Source{}, err
+		}
+		source := Source{Kind: scheme.kind, URL: u}
+		return source, source.readOptions(scheme.options, readFile)
+	}
+	return Source{}, fmt.Errorf("the URL must start with one of %s", strings.Join(names, ", "))
+}

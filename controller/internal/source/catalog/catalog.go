@@ -1,0 +1,134 @@
+// Package catalog connects the named sources, and hands each signal to the one that it means.
+package catalog
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/waggle/waggle/controller/internal/model"
+	"github.com/waggle/waggle/controller/internal/source"
+	"github.com/waggle/waggle/controller/internal/source/address"
+	"github.com/waggle/waggle/controller/internal/source/rabbitmq"
+	"github.com/waggle/waggle/controller/internal/source/redis"
+	"github.com/waggle/waggle/pkg/api"
+	"github.com/waggle/waggle/pkg/decision"
+	"github.com/waggle/waggle/pkg/policy"
+)
+
+// Catalog holds the sources for one term of leadership.
+type Catalog struct{ entries []*entry }
+
+type entry struct {
+	address.Source
+	source.Outside
+	catalog *Catalog
+	health  *source.Health
+}
+
+// New connects nothing until Run.
+func New(sources []address.Source, log *zap.Logger) *Catalog {
+	c := &Catalog{}
+	for _, s := range sources {
+		e := &entry{Source: s, catalog: c, health: source.NewHealth(s.Name, log)}
+		switch s.Kind {
+		case address.RabbitMQ:
+			e.Outside = rabbitmq.New(s, e.health)
+		case address.Redis:
+			e.Outside = redis.New(s, e.health)
+		}
+		c.entries = append(c.entries, e)
+	}
+	return c
+}
+
+// kindsFor lists the kinds of source that can read a signal, the likeliest first.
+func kindsFor(signal *policy.Signal) []address.Kind {
+	switch {
+	case signal.Source != policy.Broker:
+		return nil
+	case signal.System != "":
+		return []address.Kind{address.Redis}
+	default:
+		return []address.Kind{address.RabbitMQ, address.Redis}
+	}
+}
+
+func (c *Catalog) find(signal *policy.Signal) *entry {
+	for _, kind := range kindsFor(signal) {
+		for _, e := range c.entries {
+			if e.Kind == kind && (signal.SourceName == "" || signal.SourceName == e.Name) {
+				return e
+			}
+		}
+	}
+	return nil
+}
+
+// Serves implements source.Sampler.
+func (e *entry) Serves(signal *policy.Signal) bool { return e.catalog.find(signal) == e }
+
+// Run samples every source, each by itself, until the context ends.
+func (c *Catalog) Run(ctx context.Context, world func() *model.Snapshot, deliver chan<- []source.Result) {
+	var parts sync.WaitGroup
+	for _, e := range c.entries {
+		parts.Go(func() { e.Run(ctx) })
+		parts.Go(func() { source.Poll(ctx, e, world, deliver) })
+	}
+	source.Poll(ctx, unserved{c}, world, deliver)
+	parts.Wait()
+}
+
+// Status gives each source's health.
+func (c *Catalog) Status() []api.Source {
+	list := make([]api.Source, len(c.entries))
+	for i, e := range c.entries {
+		now := e.health.Condition()
+		list[i] = api.Source{
+			Name: e.Name, Kind: string(e.Kind), Address: e.String(),
+			Healthy: now.Fault.Reason == "", Since: now.Since.UTC(), Error: now.Fault.Detail,
+		}
+		if e.Kind == address.RabbitMQ && e.Management == nil {
+			list[i].Note = "without management= it cannot see unacknowledged messages, rates or name patterns"
+		}
+	}
+	return list
+}
+
+// unserved answers for the signals that have no source.
+type unserved struct{ *Catalog }
+
+func (u unserved) Serves(signal *policy.Signal) bool {
+	return len(kindsFor(signal)) > 0 && u.find(signal) == nil
+}
+
+func (u unserved) Sample(_ context.Context, now time.Time, _ *model.Snapshot, targets []source.Target) []source.Result {
+	results := make([]source.Result, len(targets))
+	for i, target := range targets {
+		gap := decision.Cause{Reason: source.UnknownSource, Detail: u.lack(target.Signal)}
+		results[i] = source.Result{Target: target, Sample: decision.Sample{At: now, Gap: gap}}
+	}
+	return results
+}
+
+func (u unserved) lack(signal *policy.Signal) string {
+	var kinds, names []string
+	for _, kind := range kindsFor(signal) {
+		kinds = append(kinds, string(kind))
+	}
+	for _, e := range u.entries {
+		names = append(names, fmt.Sprintf("%s (%s)", e.Name, e.Kind))
+	}
+	lack := "WAGGLE_SOURCES has no " + strings.Join(kinds, " or ") + " source"
+	if signal.SourceName != "" {
+		lack += " named " + signal.SourceName
+	}
+	if len(names) > 0 {
+		lack += ", only " + strings.Join(names, ", ")
+	}
+	return lack
+}

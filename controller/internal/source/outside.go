@@ -1,0 +1,83 @@
+package source
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+	"go.uber.org/zap"
+
+	"github.com/waggle/waggle/controller/internal/model"
+	"github.com/waggle/waggle/pkg/decision"
+)
+
+// Reasons that outside systems give for a missing value.
+const (
+	UnknownSource decision.Reason = "unknown_source"
+	Unreachable   decision.Reason = "source_unreachable"
+	Denied        decision.Reason = "source_denied"
+	BadReply      decision.Reason = "bad_reply"
+	NoQueue       decision.Reason = "no_queue"
+	NoCounts      decision.Reason = "no_counts"
+	QueuePaused   decision.Reason = "queue_paused"
+	Unsupported   decision.Reason = "unsupported"
+)
+
+// Outside is a connection to a named source, for one term of leadership.
+type Outside interface {
+	// Run keeps it connected, and its Health current, until the context ends.
+	Run(ctx context.Context)
+	// Sample is as for a Sampler. It is called by one goroutine, beside Run, and
+	// while the source is away it answers at once.
+	Sample(ctx context.Context, now time.Time, world *model.Snapshot, targets []Target) []Result
+}
+
+// Reconnection gives the pauses between attempts to connect. They stay short,
+// since a service at zero cannot wake meanwhile.
+func Reconnection() *backoff.ExponentialBackOff {
+	return &backoff.ExponentialBackOff{InitialInterval: 250 * time.Millisecond, RandomizationFactor: 0.25, Multiplier: 2, MaxInterval: 5 * time.Second}
+}
+
+// Health is how a source is doing. It logs each change, and is safe for concurrent use.
+type Health struct {
+	log   *zap.Logger
+	state atomic.Pointer[Condition]
+}
+
+// Condition is a Health at one moment.
+type Condition struct {
+	// Fault is zero while the source is well.
+	Fault decision.Cause
+	Since time.Time
+}
+
+const connecting = "not connected yet"
+
+// NewHealth makes the Health of a source that has yet to connect.
+func NewHealth(name string, log *zap.Logger) *Health {
+	h := &Health{log: log.With(zap.String("source", name))}
+	h.state.Store(&Condition{decision.Cause{Reason: Unreachable, Detail: connecting}, time.Now()})
+	return h
+}
+
+// Condition is the present state.
+func (h *Health) Condition() Condition { return *h.state.Load() }
+
+// Set records a fault, or for the zero Cause that all is well. The detail must hold no secret.
+func (h *Health) Set(fault decision.Cause) {
+	was := h.state.Load()
+	next := &Condition{fault, was.Since}
+	if (fault.Reason == "") != (was.Fault.Reason == "") {
+		next.Since = time.Now()
+	}
+	// A detail can differ with each attempt, by a port number, so only a new reason is news.
+	if !h.state.CompareAndSwap(was, next) || (fault.Reason == was.Fault.Reason && was.Fault.Detail != connecting) {
+		return
+	}
+	if fault.Reason == "" {
+		h.log.Info("source connected")
+	} else {
+		h.log.Warn("source failing", zap.String("reason", string(fault.Reason)), zap.String("error", fault.Detail))
+	}
+}

@@ -1,0 +1,13 @@
+package controller
+
+import "github.com/waggle/waggle/controller/internal/source/address"
+
+// Sources are the outside systems that labels can name. The zero value has none.
+type Sources struct{ list []address.Source }
+
+// ParseSources reads the form of WAGGLE_SOURCES. readFile gives the text of a file
+// that a source names, such as its CA. No error shows a password.
+func ParseSources(text string, readFile func(path string) (string, error)) (Sources, error) {
+	list, err := address.Parse(text, readFile)
+	return Sources{list}, err
+}

@@ -1,0 +1,100 @@
+package decision
+
+import (
+	"cmp"
+	"math"
+	"time"
+
+	"github.com/waggle/waggle/pkg/policy"
+)
+
+// propose gives this signal's view of the service.
+func (t *track) propose(p *policy.Policy, s *situation) Reading {
+	r := Reading{
+		Signal: t.signal.Name, Unit: t.signal.Unit,
+		Out: t.signal.Out, In: t.signal.In, Target: t.signal.Target,
+		Proposal: s.Wanted, Reason: Steady,
+	}
+	if s.Wanted == 0 && !t.signal.AtZero {
+		t.gapSince, t.unreadSince = time.Time{}, time.Time{}
+		r.Reason = Asleep
+		return r
+	}
+	t.read(s, &r)
+	switch {
+	case s.Wanted == 0:
+		t.proposeWake(s, &r)
+	case !r.Known:
+	case t.signal.Class == policy.Load:
+		t.proposeLoad(p, s, &r)
+	case t.signal.Class == policy.Backlog:
+		t.proposeBacklog(p, s, &r)
+	default:
+		t.proposeSymptom(p, s, &r)
+	}
+	if r.Known && s.Wanted > 0 && r.Proposal <= s.Wanted {
+		t.proposeRest(p, s, &r)
+	}
+	if (r.Reason == Steady || r.Reason == Asleep) && !t.covered(p, t.reading) {
+		r.Reason, r.Detail = Unmeasured, t.reading.gap.Detail
+		if t.reading.partial {
+			r.Reason = t.reading.gap.Reason
+		}
+	}
+	return r
+}
+
+// read fills in the latest reading, or why there is none.
+func (t *track) read(s *situation, r *Reading) {
+	switch {
+	case t.reading.at.IsZero():
+		t.gapSince, t.unreadSince = cmp.Or(t.gapSince, s.Now), cmp.Or(t.unreadSince, s.Now)
+		r.Reason = Collecting
+		return
+	case t.stale(s.Now):
+		t.gapSince, t.unreadSince = cmp.Or(t.gapSince, t.reading.at), cmp.Or(t.unreadSince, t.reading.at)
+		r.Reason, r.Detail = NoData, "its source has stopped answering"
+		return
+	}
+	if t.signal.PerTask {
+		r.Measured, r.Tasks = t.reading.measured, t.reading.tasks
+	}
+	r.Work, r.Queued = t.work.last, t.work.known && t.signal.Queues != ""
+	if r.Known = t.reading.known; r.Known {
+		r.Value = t.reading.mean
+	} else {
+		r.Reason, r.Detail = t.reading.gap.Reason, t.reading.gap.Detail
+	}
+	if r.Known && t.signal.Class == policy.Backlog {
+		r.Value = t.perReplica(t.reading.low, s.Wanted) // a replica that is starting will take its share
+	}
+}
+
+// mayShrink checks what every class needs before a scale-in, and otherwise
+// leaves the reason in r.
+func (t *track) mayShrink(p *policy.Policy, s *situation, r *Reading) bool {
+	// A replica that did not run when the reading was taken is not an idle one.
+	serving := s.Wanted
+	if t.signal.PerTask {
+		serving = min(serving, s.Running, t.reading.tasks)
+	}
+	if !t.below(t.reading.high, serving) || s.Wanted <= max(p.Min, 1) {
+		return false
+	}
+	// Few running tasks say little about the load that all of them would meet.
+	if float64(serving) < p.Coverage*float64(s.Wanted) {
+		r.Reason, r.Detail = s.shortfall()
+		return false
+	}
+	wait, ok := t.confirmedIn(serving)
+	if !ok {
+		r.Reason, r.Wait = ConfirmingIn, wait
+	}
+	return ok
+}
+
+// replicasFor is the count at which a total comes to the given share each.
+func replicasFor(total, each float64) int {
+	// The epsilon keeps 3 × 0.1 / 0.1 from rounding up to 4, and the bound keeps a wild value an int.
+	return int(min(math.Ceil(total/each-1e-9), math.MaxInt32))
+}

@@ -1,0 +1,120 @@
+package decision
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/waggle/waggle/pkg/policy"
+)
+
+// workMemory follows single samples, not readings: a window would blur the one
+// message that must wake a service, or keep it up.
+type workMemory struct {
+	last  Work
+	value float64
+	at    time.Time
+	known bool
+	// waitingAt is the last time at which a message waited, or may have.
+	waitingAt time.Time
+	// quietSince began the present run of samples with no sign of work.
+	quietSince time.Time
+	// progress is how fast work gets done, or else how fast the backlog falls.
+	progress series
+}
+
+// progressSpan covers a few refreshes of a source's rates.
+const progressSpan = 15 * time.Second
+
+func (m *workMemory) observe(sample Sample, reduced point) {
+	w, whole := sample.Work, reduced.known && !reduced.partial
+	if passed := sample.At.Sub(m.at).Seconds(); reduced.known && w.Rated {
+		m.progress.add(sample.At, w.Completing, progressSpan)
+	} else if reduced.known && m.known && passed > 0 {
+		m.progress.add(sample.At, (m.last.Waiting-w.Waiting)/passed, progressSpan)
+	}
+	if !whole || w.Waiting > 0 || m.at.IsZero() {
+		m.waitingAt = sample.At
+	}
+	if whole && sample.Value+w.Waiting+w.Busy == 0 && (!w.Rated || w.Arriving+w.Completing == 0) {
+		m.quietSince = cmp.Or(m.quietSince, sample.At)
+	} else {
+		m.quietSince = time.Time{}
+	}
+	m.last, m.value, m.at, m.known = w, sample.Value, sample.At, reduced.known
+}
+
+// obstacle says why a worker may have a job in hand, or is empty if none has.
+// A message can leave the queue and be in progress before any count shows it,
+// so the count of running jobs must be newer than the last message that waited.
+func (t *track) obstacle() Reason {
+	m := &t.work
+	switch unseen := m.last.BusyAt.IsZero(); {
+	case m.last.Busy > 0 || !m.at.After(m.waitingAt):
+		return Busy
+	case unseen && !t.signal.Blind:
+		return Blind
+	case !unseen && !m.last.BusyAt.After(m.waitingAt):
+		return Busy
+	default:
+		return ""
+	}
+}
+
+// proposeWake answers the very first sample that shows work.
+func (t *track) proposeWake(s *situation, r *Reading) {
+	m := &t.work
+	switch {
+	case !m.known || s.Now.Sub(m.at) > t.signal.Sample+lateness:
+	case m.value+m.last.Waiting+m.last.Busy > 0:
+		r.Proposal, r.Reason, r.Detail = 1, Wake, ""
+		// With no worker, nothing that waits is a blip.
+		if t.signal.Deadline == 0 {
+			r.Value, r.Known = m.value, true
+		}
+		if t.signal.Deadline == 0 && t.signal.Class != policy.Symptom {
+			r.Proposal = max(1, replicasFor(m.value, t.signal.Target))
+		}
+	case r.Known:
+		r.Reason = Asleep
+	}
+}
+
+// proposeRest takes an idle service straight to its min. It is the only way to zero.
+func (t *track) proposeRest(p *policy.Policy, s *situation, r *Reading) {
+	if s.Wanted <= p.Min {
+		return
+	}
+	if t.signal.PerTask {
+		// An idle task still uses a little. Whether the last one may go is for a signal that can wake it.
+		if _, quiet := t.confirmedIn(s.Wanted); quiet && p.Min == 0 && r.Proposal == 1 && t.below(t.reading.high, s.Wanted) {
+			r.Proposal, r.Reason = 0, Idle
+		}
+		return
+	}
+	m, obstacle := &t.work, t.obstacle()
+	if m.quietSince.IsZero() {
+		if s.Wanted == 1 && m.last.Busy > 0 && r.Reason == Steady {
+			r.Reason = Busy
+		}
+		return
+	}
+	wait, confirmed := t.confirmedIn(s.Wanted)
+	wait = max(wait, t.timing.period(t.timing.in)-m.at.Sub(m.quietSince))
+	switch {
+	case !t.signal.AtZero && (wait > 0 || !confirmed):
+	case !t.signal.AtZero:
+		r.Proposal, r.Reason, r.Wait = p.Min, Idle, 0
+	case obstacle == Blind && s.Wanted > 1:
+		// Workers that keep up also show an empty queue, so probes go on.
+	case obstacle == Blind:
+		r.Reason = Blind
+	case wait > 0 || !confirmed:
+		if r.Proposal == s.Wanted {
+			r.Reason, r.Wait = ConfirmingIn, wait
+		}
+	case obstacle == "":
+		r.Proposal, r.Reason, r.Wait = p.Min, Idle, 0
+	case r.Proposal == s.Wanted:
+		r.Reason = obstacle
+	}
+}
