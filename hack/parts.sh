@@ -2,5 +2,20 @@
 # The real servers and libraries that tests run against. Source it after lib.sh.
 
 need_real_parts() {
-  need_packages /usr/lib/rabbitmq/bin/rabbitmq-server:rabbitmq-server redis-server:redis-server
+  need_packages /usr/lib/rabbitmq/bin/rabbitmq-server:rabbitmq-server redis-server:redis-server \
+    sidekiq:ruby-sidekiq /usr/lib/python3/dist-packages/celery:python3-celery /usr/lib/python3/dist-packages/rq:python3-rq
+  need_node_libraries
+}
+
+# The package.json beside the libraries says what was installed, so a change to ours installs again.
+need_node_libraries() {
+  local dir=$cache/node
+  need_packages node:nodejs npm:npm
+  export NODE_PATH=$dir/node_modules
+  cmp -s hack/node/package.json "$dir/installed.json" && return
+  say "Installing Node libraries in $dir"
+  mkdir -p "$dir"
+  cp hack/node/package.json "$dir"
+  (cd "$dir" && npm install --ignore-scripts --no-package-lock --no-audit --no-fund --loglevel=error >&2)
+  cp hack/node/package.json "$dir/installed.json"
 }
