@@ -1,8 +1,107 @@
+// Package redis reads job queues from Redis: plain lists, and the layouts of
+// Sidekiq, BullMQ, Celery and RQ. It sends only commands that read.
+//
+// A sample is one survey. Each layout has a file that turns a queue's keys into a
+// tally, and the tallies of a signal's queues are summed.
 package redis
 
 import (
+	"cmp"
+	"context"
+	"net"
+	"strconv"
+	"strings"
+	"time"
+
+	goredis "github.com/redis/go-redis/v9"
+	"github.com/redis/go-redis/v9/logging"
+
+	"github.com/waggle/waggle/controller/internal/model"
 	"github.com/waggle/waggle/controller/internal/source"
 	"github.com/waggle/waggle/controller/internal/source/address"
+	"github.com/waggle/waggle/controller/internal/wait"
+	"github.com/waggle/waggle/pkg/decision"
 )
 
-func New(s address.Source, health *source.Health) source.Outside { return nil }
+const (
+	timeout   = 3 * time.Second // for a ping, or for a whole survey
+	pingEvery = time.Second
+)
+
+type server struct {
+	client *goredis.Client
+	prefix string
+	health *source.Health
+	flows  map[queue]*flow
+}
+
+// New connects nothing until Run.
+func New(s address.Source, health *source.Health) source.Outside {
+	logging.Disable() // the library would write to stderr what Health logs
+	options := &goredis.Options{
+		Addr:     net.JoinHostPort(s.URL.Hostname(), cmp.Or(s.URL.Port(), "6379")),
+		Username: s.URL.User.Username(),
+		// With these two, a connection needs no command that an ACL would have to allow.
+		Protocol: 2, DisableIdentity: true,
+		DialTimeout: timeout, ReadTimeout: timeout, ContextTimeoutEnabled: true,
+		// One retry replaces a connection that has gone stale. Longer waits are Run's.
+		MaxRetries: 1, DialerRetries: 1, PoolSize: 2,
+	}
+	options.Password, _ = s.URL.User.Password()
+	options.DB, _ = strconv.Atoi(strings.Trim(s.URL.Path, "/")) // digits, or nothing for 0
+	if s.URL.Scheme == "rediss" {
+		options.TLSConfig = s.TLS.Clone()
+		options.TLSConfig.ServerName = s.URL.Hostname()
+	}
+	return &server{client: goredis.NewClient(options), prefix: s.Prefix, health: health, flows: map[queue]*flow{}}
+}
+
+// Run implements source.Outside.
+func (s *server) Run(ctx context.Context) {
+	defer s.client.Close()
+	for retry := source.Reconnection(); ; {
+		pause := pingEvery
+		if s.ping(ctx) {
+			retry.Reset()
+		} else {
+			pause = retry.NextBackOff()
+		}
+		if !wait.For(ctx, pause) {
+			return
+		}
+	}
+}
+
+func (s *server) ping(ctx context.Context) bool {
+	limited, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	fault := causeOf(s.client.Ping(limited).Err(), "PING")
+	if ctx.Err() == nil {
+		s.health.Set(fault)
+	}
+	return fault.Reason == ""
+}
+
+// Sample implements source.Outside.
+func (s *server) Sample(ctx context.Context, now time.Time, _ *model.Snapshot, targets []source.Target) []source.Result {
+	v := newSurvey(s, now, targets)
+	fault := s.health.Condition().Fault
+	if fault.Reason == "" {
+		if fault = causeOf(v.run(ctx), "a command"); fault.Reason != "" && ctx.Err() == nil {
+			s.health.Set(fault)
+		}
+	}
+	if fault.Reason != "" {
+		clear(s.flows)
+	}
+	results := make([]source.Result, len(targets))
+	for i, target := range targets {
+		sample := decision.Sample{Gap: fault}
+		if fault.Reason == "" {
+			sample = v.sum(target.Signal)
+		}
+		sample.At, sample.Running = now, target.Service.Running
+		results[i] = source.Result{Target: target, Sample: sample}
+	}
+	return results
+}

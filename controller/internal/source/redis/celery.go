@@ -1,0 +1,81 @@
+package redis
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+	"time"
+
+	goredis "github.com/redis/go-redis/v9"
+)
+
+// celeryGlance is how many messages are opened to learn whether a list has tasks with a due time.
+const celeryGlance = 20
+
+// celeryETA is when a task is due, or zero if it always was.
+func celeryETA(message []byte) time.Time {
+	var task struct{ Headers struct{ ETA time.Time } }
+	_ = json.Unmarshal(message, &task) // what cannot be read counts as due
+	return task.Headers.ETA
+}
+
+// celery leaves busyAt zero. A worker acknowledges a task as it starts it, unless
+// the task has acks_late, and nothing in Redis says which of the two is so.
+func (v *survey) celery(ctx context.Context, queues siblings) {
+	if len(queues) == 0 {
+		return
+	}
+	for name, t := range queues {
+		for _, priority := range []string{"", "\x06\x163", "\x06\x166", "\x06\x169"} {
+			key := v.prefix + name + priority
+			v.countList(ctx, t, key, left, func(int64) { v.celeryNotDue(ctx, t, key) })
+		}
+	}
+	key := v.prefix + "unacked"
+	scan := v.pipe.HScan(ctx, key, 0, "", maxScan)
+	ask(v, queues, scanned{scan}, func(page scanPage) {
+		if page.more {
+			queues.tooMany(key)
+		}
+		for pair := range slices.Chunk(page.pairs, 2) {
+			var entry [3]json.RawMessage // message, exchange, routing key
+			var name string
+			if json.Unmarshal([]byte(pair[len(pair)-1]), &entry) != nil || json.Unmarshal(entry[2], &name) != nil {
+				continue
+			}
+			if t := queues[name]; t != nil && !celeryETA(entry[0]).After(v.now) {
+				t.addBusy(1)
+			}
+		}
+	})
+}
+
+// celeryNotDue takes back the tasks that are not yet due. Celery has no place for
+// them but the queue itself, where they stay while no worker runs.
+func (v *survey) celeryNotDue(ctx context.Context, t *tally, key string) {
+	ask(v, t, v.pipe.LRange(ctx, key, -celeryGlance, -1), func(first []string) {
+		if !slices.ContainsFunc(first, func(message string) bool { return !celeryETA([]byte(message)).IsZero() }) {
+			return
+		}
+		ask(v, t, v.pipe.LRange(ctx, key, -maxScan, -1), func(messages []string) {
+			for _, message := range messages {
+				if celeryETA([]byte(message)).After(v.now) {
+					t.waiting = max(0, t.waiting-1) // the list may have grown since it was counted
+				}
+			}
+		})
+	})
+}
+
+// scanned gives a scan's reply as one value, as other commands do.
+type scanned struct{ *goredis.ScanCmd }
+
+type scanPage struct {
+	pairs []string
+	more  bool
+}
+
+func (s scanned) Val() scanPage {
+	pairs, cursor := s.ScanCmd.Val()
+	return scanPage{pairs, cursor != 0}
+}

@@ -1,0 +1,96 @@
+package redis
+
+import (
+	"context"
+	"time"
+
+	goredis "github.com/redis/go-redis/v9"
+)
+
+const (
+	rateSpan = 10 * time.Second
+	// maxSearch bounds Redis's search of a list, and so the arrivals seen between two samples.
+	maxSearch = 10_000
+)
+
+// flow is what is kept of a queue between surveys, to give its rates.
+type flow struct {
+	expires time.Time
+	entered float64           // jobs that have arrived, from any starting point
+	counter int64             // the library's own count of them, if it keeps one
+	newest  map[string]string // by list, the last job that had arrived
+	marks   []mark
+}
+
+type mark struct {
+	at            time.Time
+	entered, held float64
+}
+
+func (f *flow) keepUntil(at time.Time) {
+	if at.After(f.expires) {
+		f.expires = at
+	}
+}
+
+// measureRates takes whatever entered, and is no longer held, for completed.
+func (t *tally) measureRates(now time.Time) {
+	f := t.flow
+	if f == nil {
+		return
+	}
+	if t.fault.Reason != "" {
+		f.marks = nil
+		return
+	}
+	f.marks = append(f.marks, mark{now, f.entered, t.held})
+	for len(f.marks) > 2 && now.Sub(f.marks[1].at) >= rateSpan {
+		f.marks = f.marks[1:]
+	}
+	first := f.marks[0]
+	if seconds := now.Sub(first.at).Seconds(); seconds > 0 {
+		arrived := f.entered - first.entered
+		t.arriving, t.completing, t.rated = max(0, arrived/seconds), max(0, (arrived+first.held-t.held)/seconds), true
+	}
+}
+
+// end is the index at which a library adds jobs to its list.
+type end int64
+
+const (
+	left  end = 0
+	right end = -1
+)
+
+// countList adds a list of jobs, no two alike, to those waiting, and hands its length to then.
+//
+// What lies behind the job that was newest at the last survey has arrived since. If that job is
+// gone, so may be others that were never seen: rates are exact only while a backlog lasts.
+func (v *survey) countList(ctx context.Context, t *tally, key string, addedAt end, then func(length int64)) {
+	var length int64
+	ask(v, t, v.pipe.LLen(ctx, key), func(n int64) {
+		length, t.held = n, t.held+float64(n)
+		if t.addWaiting(n); n > 0 && then != nil {
+			then(n)
+		}
+	})
+	f := t.flow
+	if f == nil {
+		return
+	}
+	search := goredis.LPosArgs{Rank: 1, MaxLen: maxSearch}
+	if addedAt == right {
+		search.Rank = -1
+	}
+	ask(v, t, v.pipe.LPosCount(ctx, key, f.newest[key], 1, search), func(found []int64) {
+		switch {
+		case len(found) == 0:
+			f.entered += float64(min(length, maxSearch))
+		case addedAt == left:
+			f.entered += float64(found[0])
+		default:
+			f.entered += float64(max(0, length-1-found[0]))
+		}
+	})
+	ask(v, t, v.pipe.LIndex(ctx, key, int64(addedAt)), func(job string) { f.newest[key] = job })
+}

@@ -1,0 +1,180 @@
+package redis
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"strings"
+	"time"
+
+	goredis "github.com/redis/go-redis/v9"
+
+	"github.com/waggle/waggle/controller/internal/source"
+	"github.com/waggle/waggle/pkg/decision"
+	"github.com/waggle/waggle/pkg/policy"
+)
+
+const (
+	// maxScan bounds the entries fetched from a key whose entries must be opened to be counted.
+	maxScan = 2000
+	// glance is how many jobs are opened at the front of a queue, in case the first tells nothing.
+	glance = 5
+)
+
+// survey reads every queue that some target names, each once. Its commands go out
+// in rounds of one pipeline, and a reply may add commands to the next round.
+//
+// A pipeline is not atomic. So keys are asked for in the order in which a job
+// passes through them: one that moves meanwhile is counted twice, and not missed.
+type survey struct {
+	*server
+	now     time.Time
+	tallies map[policy.System]map[string]*tally
+	pipe    goredis.Pipeliner
+	replies []func()
+}
+
+func newSurvey(s *server, now time.Time, targets []source.Target) *survey {
+	v := &survey{server: s, now: now, tallies: map[policy.System]map[string]*tally{}, pipe: s.client.Pipeline()}
+	for _, target := range targets {
+		signal, system := target.Signal, systemOf(target.Signal)
+		if unsupported(signal).Reason != "" {
+			continue
+		}
+		if v.tallies[system] == nil {
+			v.tallies[system] = map[string]*tally{}
+		}
+		for _, name := range signal.Queues.Names() {
+			t := cmp.Or(v.tallies[system][name], &tally{queue: queue{system, name}})
+			v.tallies[system][name] = t
+			t.wantsAge = t.wantsAge || signal.Class == policy.Symptom
+			// BullMQ's rates come from a counter. The others cost a search of the list.
+			if system == policy.BullMQ || (signal.Deadline > 0 && system != policy.List) {
+				t.flow = cmp.Or(s.flows[t.queue], &flow{newest: map[string]string{}})
+				t.flow.keepUntil(now.Add(2*signal.Sample + rateSpan))
+				s.flows[t.queue] = t.flow
+			}
+		}
+	}
+	maps.DeleteFunc(s.flows, func(_ queue, f *flow) bool { return now.After(f.expires) })
+	return v
+}
+
+func systemOf(signal *policy.Signal) policy.System { return cmp.Or(signal.System, policy.List) }
+
+func unsupported(signal *policy.Signal) decision.Cause {
+	switch system := systemOf(signal); {
+	case strings.Contains(string(signal.Queues), "*"):
+		return cause(source.Unsupported, "a * in a queue's name works only with RabbitMQ; name each Redis queue in full")
+	case signal.Class == policy.Symptom && (system == policy.List || system == policy.Celery):
+		return cause(source.Unsupported, "a %s queue does not record when a job came; set the system to sidekiq, bullmq or rq, or scale on queue.target", system)
+	default:
+		return decision.Cause{}
+	}
+}
+
+// run fills the tallies. Its error is that of the connection; a key's own goes to its tally.
+func (v *survey) run(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	for name, t := range v.tallies[policy.List] {
+		ask(v, t, v.pipe.LLen(ctx, v.prefix+name), t.addWaiting)
+	}
+	v.sidekiq(ctx, v.tallies[policy.Sidekiq])
+	v.celery(ctx, v.tallies[policy.Celery])
+	for _, t := range v.tallies[policy.BullMQ] {
+		v.bullMQ(ctx, t)
+	}
+	for _, t := range v.tallies[policy.RQ] {
+		v.rq(ctx, t)
+	}
+	for len(v.replies) > 0 {
+		// Exec gives the connection's error if there is one, else the first command's.
+		if _, err := v.pipe.Exec(ctx); err != nil && !refused(err) {
+			return err
+		}
+		replies := v.replies
+		v.replies = nil
+		for _, handle := range replies {
+			handle()
+		}
+	}
+	for _, tallies := range v.tallies {
+		for _, t := range tallies {
+			t.measureRates(v.now)
+		}
+	}
+	return nil
+}
+
+type command[T any] interface {
+	goredis.Cmder
+	Val() T
+}
+
+// failer takes the blame for a command: one tally, or all that share a key.
+type failer interface{ fail(decision.Cause) }
+
+// ask hands the reply of a queued command to then. An absent key gives the zero value.
+func ask[T any](v *survey, blame failer, cmd command[T], then func(T)) {
+	v.replies = append(v.replies, func() {
+		if err := cmd.Err(); err == nil || errors.Is(err, goredis.Nil) {
+			then(cmd.Val())
+		} else {
+			blame.fail(causeOf(err, strings.ToUpper(cmd.Name())+" "+keyOf(cmd)))
+		}
+	})
+}
+
+func keyOf(cmd goredis.Cmder) string {
+	key, _ := cmd.Args()[1].(string)
+	return key
+}
+
+// namespace is the start of the keys of a library that puts a colon after its prefix.
+func (v *survey) namespace(usual string) string {
+	if prefix := cmp.Or(v.prefix, usual); prefix != "" {
+		return strings.TrimSuffix(prefix, ":") + ":"
+	}
+	return ""
+}
+
+// sum makes a signal's sample. With some queues unread, the rest are a lower bound.
+func (v *survey) sum(signal *policy.Signal) decision.Sample {
+	sample := decision.Sample{Gap: unsupported(signal)}
+	if sample.Gap.Reason != "" {
+		return sample
+	}
+	system, work := systemOf(signal), decision.Work{Rated: true}
+	oldest, unheardOf := v.now, true
+	for _, name := range signal.Queues.Names() {
+		t := v.tallies[system][name]
+		sample.Gap = cmp.Or(sample.Gap, t.gap(signal.Class == policy.Symptom))
+		unheardOf = unheardOf && t.unheardOf && t.waiting+t.busy == 0
+		if t.fault.Reason != "" {
+			continue
+		}
+		sample.Known = true
+		work.Busy, work.BusyAt = work.Busy+t.busy, earlier(work.BusyAt, t.busyAt)
+		if t.paused {
+			continue // no replica could clear what waits there
+		}
+		work.Waiting, oldest = work.Waiting+t.waiting, earlier(oldest, t.oldest)
+		work.Arriving, work.Completing = work.Arriving+t.arriving, work.Completing+t.completing
+		work.Rated = work.Rated && t.rated
+	}
+	switch {
+	case !sample.Known:
+		return sample
+	case unheardOf && sample.Gap.Reason == "":
+		// One unused queue among others is ordinary. None at all is the wrong place to look.
+		return decision.Sample{Gap: cause(source.NoQueue, "%s has had no job in %s; check the names, the database and the prefix", system, signal.Queues)}
+	case signal.Class == policy.Symptom:
+		sample.Value = v.now.Sub(oldest).Seconds()
+	default:
+		sample.Value = work.Waiting + work.Busy
+	}
+	sample.Work = work
+	return sample
+}
