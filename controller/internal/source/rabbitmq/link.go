@@ -1,0 +1,154 @@
+package rabbitmq
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"net"
+	"sync/atomic"
+	"time"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/waggle/waggle/controller/internal/source"
+	"github.com/waggle/waggle/controller/internal/source/address"
+	"github.com/waggle/waggle/controller/internal/wait"
+	"github.com/waggle/waggle/pkg/decision"
+)
+
+const (
+	connectTimeout = 5 * time.Second
+	closeTimeout   = time.Second
+	// heartbeat finds a broker that has gone silent without closing the connection.
+	heartbeat = 5 * time.Second
+	// The broker logs an error each time it refuses a queue, so it is not asked again for this long.
+	refusalPause = 5 * time.Second
+)
+
+// link keeps one AMQP connection open.
+type link struct {
+	address address.Source
+	state   atomic.Pointer[linkState]
+	// refused belongs to the goroutine that samples.
+	refused map[string]refusal
+}
+
+// linkState has a session, or the reason why there is none.
+type linkState struct {
+	session *session
+	fault   decision.Cause
+}
+
+type refusal struct {
+	count
+	until time.Time
+}
+
+func newLink(s address.Source, untried decision.Cause) *link {
+	l := &link{address: s, refused: map[string]refusal{}}
+	l.state.Store(&linkState{fault: untried})
+	return l
+}
+
+func (l *link) run(ctx context.Context, changed func()) {
+	for pauses := source.Reconnection(); ; {
+		err := l.connect(ctx, func(s *session) {
+			pauses.Reset()
+			l.state.Store(&linkState{session: s})
+			changed()
+		})
+		if ctx.Err() != nil {
+			return
+		}
+		l.state.Store(&linkState{fault: l.explain(err)})
+		changed()
+		if !wait.For(ctx, pauses.NextBackOff()) {
+			return
+		}
+	}
+}
+
+// connect holds one connection until it fails or the context ends. The library's calls take no
+// context, so closing the socket is what ends them.
+func (l *link) connect(ctx context.Context, opened func(*session)) error {
+	opening, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
+	hangUp, keep := func() {}, func() bool { return true }
+	conn, err := amqp.DialConfig(l.address.URL.String(), amqp.Config{
+		Heartbeat:       heartbeat,
+		TLSClientConfig: l.address.TLS.Clone(), // the library writes the server's name into it
+		Properties:      amqp.Table{"product": "Waggle", "connection_name": "waggle"},
+		Dial: func(network, address string) (net.Conn, error) {
+			socket, err := new(net.Dialer).DialContext(opening, network, address)
+			if err == nil {
+				hangUp = func() { socket.Close() }
+				keep = context.AfterFunc(opening, hangUp)
+			}
+			return socket, err
+		},
+	})
+	defer hangUp()
+	// The library takes any connection that ends during the login for a wrong password.
+	if !keep() {
+		return errors.New("the broker did not answer in time")
+	}
+	if err != nil {
+		return err
+	}
+
+	closed := conn.NotifyClose(make(chan *amqp.Error, 1))
+	opened(newSession(conn, hangUp))
+	select {
+	case <-ctx.Done():
+		defer time.AfterFunc(closeTimeout, hangUp).Stop()
+		return conn.Close()
+	case why := <-closed:
+		if why == nil {
+			return amqp.ErrClosed
+		}
+		return why
+	}
+}
+
+func (l *link) explain(err error) decision.Cause {
+	refusal := &amqp.Error{}
+	switch errors.As(err, &refusal); {
+	case errors.Is(err, amqp.ErrVhost) || refusal.Code == amqp.NotAllowed:
+		return cause(source.Denied, "the vhost %q does not exist, or the user has no access to it", login(l.address).Vhost)
+	case refusal.Code == amqp.AccessRefused:
+		return cause(source.Denied, "%s refused the user or the password", l.address)
+	default:
+		return cause(source.Unreachable, "no connection to %s: %v", l.address, err)
+	}
+}
+
+// count reads the queues, or says why none can be read.
+func (l *link) count(ctx context.Context, now time.Time, names []string) (map[string]count, decision.Cause) {
+	state := l.state.Load()
+	if state.session == nil {
+		clear(l.refused)
+		return nil, state.fault
+	}
+	maps.DeleteFunc(l.refused, func(_ string, r refusal) bool { return !now.Before(r.until) })
+	counts := make(map[string]count, len(names))
+	var due []string
+	for _, name := range names {
+		if r, refused := l.refused[name]; refused {
+			counts[name] = r.count
+		} else {
+			due = append(due, name)
+		}
+	}
+	for i, c := range state.session.count(ctx, due) {
+		if counts[due[i]] = c; c.gap.Reason != "" && c.gap.Reason != source.Unreachable {
+			l.refused[due[i]] = refusal{c, now.Add(refusalPause)}
+		}
+	}
+	return counts, decision.Cause{}
+}
+
+// login gives the user, password and vhost as the library reads them, defaults included.
+func login(s address.Source) amqp.URI {
+	uri, _ := amqp.ParseURI(s.URL.String()) // connecting reports the same error
+	return uri
+}

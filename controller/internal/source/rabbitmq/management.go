@@ -1,0 +1,119 @@
+package rabbitmq
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"github.com/waggle/waggle/controller/internal/source"
+	"github.com/waggle/waggle/controller/internal/source/address"
+	"github.com/waggle/waggle/pkg/decision"
+)
+
+const (
+	pageSize  = 500 // the most that the API allows
+	maxListed = 10_000
+	maxBody   = 4 << 20
+)
+
+// management is a client of the management API, for one vhost.
+type management struct {
+	client         *http.Client
+	base           string // with no user or password
+	vhost          string
+	user, password string
+}
+
+func newManagement(s address.Source) *management {
+	uri, at := login(s), s.Management
+	m := &management{vhost: uri.Vhost, user: uri.Username, password: uri.Password}
+	if at.User != nil {
+		m.user = at.User.Username()
+		m.password, _ = at.User.Password()
+	}
+	m.base = at.Scheme + "://" + at.Host + strings.TrimSuffix(strings.TrimRight(at.EscapedPath(), "/"), "/api") + "/api"
+	m.client = &http.Client{
+		Transport: &http.Transport{TLSClientConfig: s.TLS.Clone()},
+		// The password goes only where it was meant for.
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
+	return m
+}
+
+// keepsRates says whether the broker measures rates. If it does, a queue without any has had no traffic.
+func (m *management) keepsRates(ctx context.Context) (bool, decision.Cause) {
+	var overview struct {
+		RatesMode string `json:"rates_mode"`
+	}
+	fault := m.get(ctx, "/overview", url.Values{"columns": {"rates_mode"}}, &overview)
+	return overview.RatesMode != "" && overview.RatesMode != "none", fault
+}
+
+// list adds the queues whose names match a regular expression. The API ignores the case of letters.
+func (m *management) list(ctx context.Context, filter string, into map[string]*figures) decision.Cause {
+	query := url.Values{"name": {filter}, "use_regex": {"true"}, "page_size": {strconv.Itoa(pageSize)}, "columns": {columns}}
+	for number := 1; ; number++ {
+		var page struct {
+			Items []figures `json:"items"`
+			Pages *int      `json:"page_count"`
+		}
+		query.Set("page", strconv.Itoa(number))
+		if fault := m.get(ctx, "/queues/"+url.PathEscape(m.vhost), query, &page); fault.Reason != "" {
+			return fault
+		}
+		if page.Pages == nil {
+			return cause(source.BadReply, "%s did not answer with a page of queues", m.base)
+		}
+		for i := range page.Items {
+			into[page.Items[i].Name] = &page.Items[i]
+		}
+		if *page.Pages > maxListed/pageSize || len(into) > maxListed {
+			return cause(source.Unsupported, "the services' names match more than %d queues, which is the limit for one source", maxListed)
+		}
+		if number >= *page.Pages {
+			return decision.Cause{}
+		}
+	}
+}
+
+// get repeats nothing of a reply in its fault, since a proxy's error page may quote the request.
+func (m *management) get(ctx context.Context, path string, query url.Values, into any) decision.Cause {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, m.base+path+"?"+query.Encode(), nil)
+	if err != nil {
+		return m.unreachable(err)
+	}
+	request.SetBasicAuth(m.user, m.password)
+	reply, err := m.client.Do(request)
+	if err != nil {
+		return m.unreachable(err)
+	}
+	defer reply.Body.Close()
+	body, err := io.ReadAll(io.LimitReader(reply.Body, maxBody))
+	switch status := reply.StatusCode; {
+	case status == http.StatusUnauthorized || status == http.StatusForbidden:
+		return cause(source.Denied, "%s answered %d: check the password, and that the user has the monitoring tag and access to vhost %s", m.base, status, m.vhost)
+	case status == http.StatusNotFound:
+		return cause(source.NoQueue, "%s answered 404: it is not RabbitMQ's management API, or has no vhost %s", m.base, m.vhost)
+	case status >= http.StatusInternalServerError:
+		return cause(source.Unreachable, "%s answered %d", m.base, status)
+	case status != http.StatusOK:
+		return cause(source.BadReply, "%s answered %d", m.base, status)
+	case err != nil:
+		return m.unreachable(err)
+	case json.Unmarshal(body, into) != nil:
+		return cause(source.BadReply, "%s did not answer as RabbitMQ's management API does", m.base)
+	}
+	return decision.Cause{}
+}
+
+func (m *management) unreachable(err error) decision.Cause {
+	if withURL, ok := errors.AsType[*url.Error](err); ok {
+		err = withURL.Err // the URL can hold hundreds of names
+	}
+	return cause(source.Unreachable, "no answer from %s: %v", m.base, err)
+}
