@@ -3,7 +3,8 @@
 
 need_real_parts() {
   need_packages /usr/lib/rabbitmq/bin/rabbitmq-server:rabbitmq-server redis-server:redis-server \
-    sidekiq:ruby-sidekiq /usr/lib/python3/dist-packages/celery:python3-celery /usr/lib/python3/dist-packages/rq:python3-rq
+    openssl:openssl sidekiq:ruby-sidekiq \
+    /usr/lib/python3/dist-packages/celery:python3-celery /usr/lib/python3/dist-packages/rq:python3-rq
   need_node_libraries
 }
 

@@ -1,0 +1,25 @@
+"""Drives Celery for the tests: add QUEUE COUNT DELAY [PRIORITY], or work QUEUE. A task lasts an hour."""
+import os
+import sys
+import time
+
+from celery import Celery
+from redis import Redis
+
+app = Celery(broker=os.environ["REDIS_URL"])
+app.conf.update(task_acks_late="ACKS_LATE" in os.environ, worker_prefetch_multiplier=1)
+
+
+@app.task(name="long")
+def long():
+    Redis.from_url(os.environ["REDIS_URL"]).incr("started")
+    time.sleep(3600)
+
+
+verb, name, *numbers = sys.argv[1:]
+if verb == "work":
+    app.worker_main(["worker", "-Q", name, "-c", "1", "--without-mingle", "--without-gossip"])
+else:
+    count, delay, priority = map(int, (numbers + ["0"])[:3])
+    for _ in range(count):
+        long.apply_async(queue=name, countdown=delay or None, priority=priority)
