@@ -34,6 +34,18 @@ func readTextFile(path string, limit int) (string, error) {
 	return readText(file, limit)
 }
 
+// readInput is readTextFile for a command's argument, where "-" is stdin.
+func readInput(path string, stdin io.Reader, limit int) (string, error) {
+	if path != "-" {
+		return readTextFile(path, limit)
+	}
+	text, err := readText(stdin, limit)
+	if err == nil && text == "" {
+		err = errors.New("standard input is empty; docker exec passes it on only with -i")
+	}
+	return text, err
+}
+
 func withoutPath(err error) error {
 	if failure, ok := errors.AsType[*fs.PathError](err); ok {
 		return failure.Err

@@ -28,6 +28,7 @@ type commands struct {
 
 	Replicas replicasCommand `cmd:"" group:"Deploying" help:"Print a stack file that keeps the present counts through a deploy."`
 	Rollback rollbackCommand `cmd:"" group:"Deploying" help:"Return a service to its spec from before the last deploy."`
+	Import   importCommand   `cmd:"" group:"Deploying" help:"Translate another autoscaler's configuration."`
 
 	Version versionCommand `cmd:"" help:"Print the version."`
 }

@@ -52,14 +52,7 @@ func readStackFiles(paths []string, stdin io.Reader) (stackFile, error) {
 }
 
 func readStackFile(path string, stdin io.Reader) (file stackFile, err error) {
-	var text string
-	if path == "-" {
-		if text, err = readText(stdin, maxStackFile); err == nil && text == "" {
-			err = errors.New("standard input is empty; docker exec passes it on only with -i")
-		}
-	} else {
-		text, err = readTextFile(path, maxStackFile)
-	}
+	text, err := readInput(path, stdin, maxStackFile)
 	if err != nil {
 		return file, err
 	}
