@@ -3,12 +3,14 @@
 package address
 
 import (
+	"cmp"
 	"crypto/tls"
 	"errors"
 	"fmt"
 	"net/url"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -55,8 +57,8 @@ func schemes() []scheme {
 	return []scheme{{"amqp", RabbitMQ, rabbit}, {"amqps", RabbitMQ, rabbit}, {"redis", Redis, redis}, {"rediss", Redis, redis}}
 }
 
-// Parse reads NAME=URL pairs, parted by spaces, commas or lines. A line that starts with # is a
-// comment. readFile gives the text of a file that an option names.
+// Parse reads NAME=URL pairs, parted by spaces, commas or lines. A # at the start of a line, or
+// between spaces, starts a comment. readFile gives the text of a file that an option names.
 func Parse(text string, readFile func(path string) (string, error)) ([]Source, error) {
 	entries := split(text)
 	if len(entries) > maxSources {
@@ -66,13 +68,18 @@ func Parse(text string, readFile func(path string) (string, error)) ([]Source, e
 	var faults []error
 	for i, entry := range entries {
 		name, address, named := strings.Cut(entry, "=")
-		if name = strings.ToLower(name); !named || !regexp.MustCompile(`^[\w.-]{1,64}$`).MatchString(name) {
+		name = strings.ToLower(strings.TrimLeft(name, `"'`))
+		// An @ with no scheme before it ends a password that a space has cut in two.
+		beforeScheme, _, _ := strings.Cut(strings.Join(entries[i:], " "), "://")
+		if cut := i > 0 && strings.Contains(beforeScheme, "@"); cut || !named || !regexp.MustCompile(`^[\w.-]{1,64}$`).MatchString(name) {
 			faults = append(faults, fmt.Errorf("source %d has no name: write NAME=URL, and %%20 for a space in a password", i+1))
 			break // what follows may be the rest of a password
 		}
 		source, err := parse(strings.Trim(address, `"'`), readFile)
 		if source.Name = name; slices.ContainsFunc(sources, func(s Source) bool { return s.Name == name }) {
 			err = errors.New("the name is used twice")
+		} else if err != nil && i > 0 && name == "management" {
+			err = errors.New("management= is an option of the source before it; join it on with ? or &, and no space")
 		}
 		sources = append(sources, source)
 		if err != nil {
@@ -89,13 +96,13 @@ func Parse(text string, readFile func(path string) (string, error)) ([]Source, e
 }
 
 func split(text string) []string {
-	text = regexp.MustCompile(`(?m)^\s*#.*$`).ReplaceAllString(text, "")
+	text = regexp.MustCompile(`(?m)^\s*#.*$|[ \t]#[ \t][^@\n]*$`).ReplaceAllString(text, "")
 	// An env file passes its quotes on as typed.
 	if text = strings.TrimSpace(text); len(text) > 1 && strings.ContainsAny(text[:1], `"'`) {
 		text = strings.TrimSuffix(text[1:], text[:1])
 	}
 	// A comma parts two sources only before a name and a scheme, so a password may hold one.
-	next := regexp.MustCompile(`(^|[\s,;]+)([\w.-]+)[ \t]*=[ \t]*(["']?[\w+]+://)`)
+	next := regexp.MustCompile(`(^|[\s,;]+)["']?([\w.-]+)[ \t]*=[ \t]*(["']?[\w+]+://)`)
 	return strings.Fields(strings.TrimRight(next.ReplaceAllString(text, " $2=$3"), ",;"))
 }
 
@@ -119,6 +126,9 @@ func parse(text string, readFile func(string) (string, error)) (Source, error) {
 		u, err := parseURL(text)
 		if err != nil {
 			return Source{}, err
+		}
+		if port, err := strconv.ParseUint(cmp.Or(u.Port(), "1"), 10, 16); err != nil || port == 0 {
+			return Source{}, errors.New("its port is not from 1 to 65535")
 		}
 		source := Source{Kind: scheme.kind, URL: u}
 		return source, source.readOptions(scheme.options, readFile)

@@ -25,6 +25,8 @@ func (s *Source) readOptions(known []string, readFile func(string) (string, erro
 			return fmt.Errorf("it has an unknown option; there are %s", strings.Join(known, ", "))
 		case value == "":
 			return fmt.Errorf("%s= is empty", name)
+		case options[name] != "":
+			return fmt.Errorf("%s= is given twice", name)
 		}
 		// A URL may stand there as it is, with escapes of its own, or be escaped whole.
 		var err error
@@ -44,6 +46,9 @@ func (s *Source) readOptions(known []string, readFile func(string) (string, erro
 	if text, given := files["password_file"]; given {
 		if _, both := s.URL.User.Password(); both {
 			return errors.New("it has a password and a password_file=; keep one")
+		}
+		if s.Kind == RabbitMQ && s.URL.User.Username() == "" {
+			return errors.New("password_file= needs a user, as in amqp://USER@HOST")
 		}
 		if text = strings.TrimSpace(text); text == "" {
 			return errors.New("the file of password_file= is empty")
@@ -69,6 +74,9 @@ func (s *Source) readManagement(text string) (err error) {
 	}
 	if s.Management, err = parseURL(text); err != nil {
 		return fmt.Errorf("management= is %w", err)
+	}
+	if strings.Contains(text, "?") {
+		return errors.New("management= holds a ?; join options with &, and write %3F for a ? in a password")
 	}
 	if s.Management.User == nil {
 		s.Management.User = s.URL.User

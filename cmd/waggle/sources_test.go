@@ -1,0 +1,26 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+func TestAMalformedSourceStopsTheStartAndIsNamedWithoutItsPassword(t *testing.T) {
+	const sources = "cache=redis://127.0.0.1/0\nrabbit=amqp://shop:hunter/2@127.0.0.1/prod\n"
+	path := filepath.Join(t.TempDir(), "sources")
+	if err := os.WriteFile(path, []byte(sources), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for variable, value := range map[string]string{"WAGGLE_SOURCES": sources, "WAGGLE_SOURCES_FILE": path} {
+		t.Run(variable, func(t *testing.T) {
+			t.Setenv("WAGGLE_SOURCES", "") // as the stack file passes it on
+			t.Setenv(variable, value)
+			got := waggle(t, "run")
+			if got.status != 1 || !strings.Contains(got.out, "source rabbit: not a valid URL") || strings.Contains(got.out+got.err, "hunter") {
+				t.Errorf("got %+v", got)
+			}
+		})
+	}
+}
