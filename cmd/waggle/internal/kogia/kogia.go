@@ -57,7 +57,7 @@ type importer struct {
 func Import(text string) (Plan, error) {
 	var document yaml.Node
 	if err := yaml.Unmarshal([]byte(text), &document); err != nil {
-		return Plan{}, fmt.Errorf("not valid YAML: %s", strings.TrimPrefix(err.Error(), "yaml: "))
+		return Plan{}, explainSyntax(text, err)
 	}
 	if len(document.Content) == 0 {
 		return Plan{}, Problems{{1, "the file is empty"}}

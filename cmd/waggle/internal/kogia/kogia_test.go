@@ -111,6 +111,8 @@ func TestZeroIsExplainedOnlyWhereAServiceCanReachIt(t *testing.T) {
 func TestABadFileGivesTheLineAndTheCauseAndNoPassword(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                                      "line 1: the file is empty",
+		"```yaml\n" + sample(t):                 "not valid YAML: line 1",
+		sample(t, "amqp: ", "amqp:\u00a0"):      "line 2 has a tab or a no-break space",
 		"amqp://shop:hunter2@mq":                "line 1: a kogia configuration must be",
 		"connection: {amqp://a:hunter2@mq}":     "line 1: the unknown key here",
 		"connection: &a {<<: *a}":               "line 1: connection has a key",

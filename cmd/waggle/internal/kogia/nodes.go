@@ -21,6 +21,18 @@ func nothingAt(parent *yaml.Node) *yaml.Node {
 	return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!null", Line: parent.Line}
 }
 
+// explainSyntax adds what the library leaves out: the first line's number, and characters that cannot be seen.
+func explainSyntax(text string, err error) error {
+	cause := strings.TrimPrefix(err.Error(), "yaml: ")
+	if strings.HasPrefix(cause, "found character") || strings.HasPrefix(cause, "mapping values") {
+		cause = "line 1: " + cause
+	}
+	if at := strings.IndexAny(text, "\t\u00a0"); at >= 0 {
+		cause += fmt.Sprintf("; line %d has a tab or a no-break space, where YAML may need a plain one", 1+strings.Count(text[:at], "\n"))
+	}
+	return fmt.Errorf("not valid YAML: %s", cause)
+}
+
 func isNothing(n *yaml.Node) bool { return n.ShortTag() == "!!null" }
 
 func resolved(n *yaml.Node) *yaml.Node { return cmp.Or(n.Alias, n) }
