@@ -10,7 +10,7 @@ need_real_parts() {
 
 # The package.json beside the libraries says what was installed, so a change to ours installs again.
 need_node_libraries() {
-  local dir=$cache/node
+  local dir=${cache:?}/node
   need_packages node:nodejs npm:npm
   export NODE_PATH=$dir/node_modules
   cmp -s hack/node/package.json "$dir/installed.json" && return
