@@ -105,6 +105,14 @@ func TestBrokerOutageNeverShrinksAService(t *testing.T) {
 	asleep.expect(3, decision.Fallback)
 }
 
+func TestReasonFollowsTheSourceAtOnceUnderALongInterval(t *testing.T) {
+	r, b := newRig(t, worker+"interval=1m window=1m", 2), &broker{down: true}
+	r.step(b.feeds("queue")...)
+	b.down = false
+	r.step(b.feeds("queue")...)
+	r.expect(2, decision.Collecting)
+}
+
 func TestCPUDoesNotKeepAnIdleWorkerFromZeroNorTakeABusyOneThere(t *testing.T) {
 	for held, want := range map[float64]int{0: 0, 1: 1} {
 		r, b := newRig(t, worker+"cpu.out=70", 3), &broker{held: held}

@@ -109,7 +109,7 @@ func (r Reading) verdict() string {
 }
 
 const unseenJobs = "jobs in progress cannot be seen, so a worker could be stopped with one in hand; " +
-	"give RabbitMQ its management=, or Redis its queue.system, or accept that with queue.zero=blind"
+	"accept that with queue.zero=blind, or show them: RabbitMQ does with management=, and Redis with a queue.system other than list or celery"
 
 func (r Reading) work() string {
 	switch {

@@ -111,8 +111,9 @@ func (t *track) observe(p *policy.Policy, sample Sample) {
 			next.mean = t.perReplica(next.low, next.tasks)
 		}
 	}
-	// A window that has just filled, or just failed, is news at any interval.
-	if next.at.Sub(t.reading.at) >= t.timing.every-slack || next.known != t.reading.known {
+	// A window that has just filled or failed, or a new cause of that, is news at any interval.
+	news := next.known != t.reading.known || (!next.known && next.gap.Reason != t.reading.gap.Reason)
+	if news || next.at.Sub(t.reading.at) >= t.timing.every-slack {
 		t.record(p, next)
 	}
 }
