@@ -39,8 +39,7 @@ func TestRabbitMQMessageWakesAWorkerThatIsKeptUntilItIsDone(t *testing.T) {
 
 	sent := w.Publish(lab.Jobs{Count: 1, Takes: takes})
 	w.Reaches(1, 1)
-	running := time.Now()
-	t.Logf("1 replica wanted after %s, and running after %s", since(sent, w.Logs("scaled", `"to":1`).Time), since(sent, running))
+	t.Logf("1 replica wanted after %s, and running after %s", since(sent, w.Logs("scaled", `"to":1`).Time), since(sent, w.Started()))
 
 	done := w.Emptied().Add(takes)
 	w.Stays(1, time.Until(done)-time.Second)
@@ -56,7 +55,7 @@ func TestRabbitMQBacklogIsSharedOutAndEndsAtZero(t *testing.T) {
 
 	sent := w.Publish(lab.Jobs{Count: 45, Takes: 30 * time.Second, Together: true})
 	w.Reaches(5, 5)
-	t.Logf("5 replicas running after %s", since(sent, time.Now()))
+	t.Logf("5 replicas running after %s", since(sent, w.Started()))
 
 	w.Emptied()
 	w.Reaches(0, 0)

@@ -99,6 +99,19 @@ func (w *Workers) Emptied() time.Time {
 	return w.client("await")
 }
 
+// Started is the time by which all the tasks that run had started.
+func (w *Workers) Started() (last time.Time) {
+	w.x.t.Helper()
+	tasks, err := w.x.Lab.Running(w.Name)
+	w.x.Must(err)
+	for _, task := range tasks {
+		if task.Status.Timestamp.After(last) {
+			last = task.Status.Timestamp
+		}
+	}
+	return last
+}
+
 // client runs the workload program that hack/lab-images left in the lab's folder.
 func (w *Workers) client(verb string, flags ...string) time.Time {
 	w.x.t.Helper()

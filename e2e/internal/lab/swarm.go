@@ -18,7 +18,10 @@ import (
 type Task struct {
 	ID           string
 	DesiredState string
-	Status       struct{ State string }
+	Status       struct {
+		State     string
+		Timestamp time.Time
+	}
 }
 
 // Inspection is a service as Swarm has it.

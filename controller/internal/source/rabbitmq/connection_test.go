@@ -9,8 +9,10 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/waggle/waggle/controller/internal/source"
+	"github.com/waggle/waggle/pkg/decision"
 )
 
 func TestOddNamesAndAPasswordFileWork(t *testing.T) {
@@ -81,6 +83,25 @@ func TestBrokerThatDiesOrFallsSilentIsUnknownUntilItReturns(t *testing.T) {
 		r.reads(backlog("mail"), 2)
 		r.reports("", "")
 	}
+}
+
+func TestPatternStillSeesMessagesWhileTheManagementAPIIsAway(t *testing.T) {
+	v := newVhost(t)
+	v.queue("job.a", "classic", 0)
+	line := newLine(t, v.http)
+	r := connect(t, fmt.Sprintf("%s?management=http://%s", v.alone(), line.Addr()))
+	r.reads(backlog("job.*"), 0)
+
+	line.set(dead)
+	r.reports(source.Unreachable, "/api")
+	v.publish("job.a", time.Time{})
+	r.until(backlog("job.*"), "a lower bound of 1", func(s decision.Sample) bool {
+		return s.Known && s.Value == 1 && s.Gap.Reason == source.Unreachable
+	})
+
+	line.set(whole)
+	r.reads(backlog("job.*"), 1)
+	r.reports("", "")
 }
 
 type lineState string

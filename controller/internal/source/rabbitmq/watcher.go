@@ -14,8 +14,9 @@ import (
 )
 
 const (
-	// A queue reports every 5 s, and the API collects the reports every 5 s, so a figure can be this old.
-	staleness   = 10 * time.Second
+	// A queue reports every 5 s, and the API collects the reports every 5 s, so a figure can be 10 s
+	// old. One more second is for a busy broker.
+	staleness   = 11 * time.Second
 	listTimeout = 15 * time.Second
 	// A listing costs the broker far more than it costs us, so a slow one is followed by a longer pause.
 	shortestPause, longestPause, pauseFactor = time.Second, 5 * time.Second, 20
