@@ -22,6 +22,8 @@ type Sample struct {
 	// not to shrink.
 	Value float64
 	Known bool
+	// AsOf is the end of the time that Value describes, for a signal that has a Lag.
+	AsOf time.Time
 	// Running is how many tasks ran when Value was measured.
 	Running int
 	// Work is what the queues held, for a signal that is read from queues.
@@ -30,7 +32,7 @@ type Sample struct {
 	Gap Cause
 }
 
-// Work is the state of a service's queues, summed.
+// Work is the state of a service's queues, summed. Of requests, it has the rates alone.
 type Work struct {
 	Waiting float64
 	// Busy jobs were in progress at BusyAt, which a cached figure puts before the
@@ -119,6 +121,7 @@ type Decision struct {
 // Reading is one signal's part in a Decision.
 type Reading struct {
 	Signal string
+	Class  policy.Class
 	Unit   policy.Unit
 	// Value is per replica, and means nothing unless Known.
 	Value  float64

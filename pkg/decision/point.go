@@ -15,7 +15,7 @@ import (
 // Load they are totals over all replicas, which stay comparable when the count
 // changes; for a Symptom they are means.
 type point struct {
-	at        time.Time
+	at, asOf  time.Time
 	low, high float64
 	newest    float64 // the high value of the last sample, which a window lags behind
 	mean      float64 // of the measured tasks: the value that people are shown
@@ -41,7 +41,7 @@ func reduceWhole(sample Sample, signal *policy.Signal) point {
 		return missing(sample.At, cmp.Or(sample.Gap, Cause{Reason: NoData}))
 	}
 	v := sample.Value
-	p := point{at: sample.At, low: v, high: v, newest: v, older: v, tasks: sample.Running, measured: sample.Running, gap: sample.Gap, known: true}
+	p := point{at: sample.At, asOf: sample.AsOf, low: v, high: v, newest: v, older: v, tasks: sample.Running, measured: sample.Running, gap: sample.Gap, known: true}
 	if signal.Class != policy.Symptom {
 		p.older /= float64(max(sample.Running, 1))
 	}

@@ -63,7 +63,7 @@ func (r Reading) verdict() string {
 		return "is unknown"
 	}
 	is := "is " + r.Unit.Format(r.Value)
-	if r.Unit == policy.Count && r.Queued {
+	if r.Unit == policy.Count && r.Class != policy.Symptom {
 		is += " per replica"
 	}
 	is += r.work()

@@ -79,7 +79,7 @@ func (t *track) symptomChanged(now time.Time, from, to int, by Reason) {
 func (t *track) proposeSymptom(p *policy.Policy, s *situation, r *Reading) {
 	m := &t.symptom
 	if m.trial && m.judgeAt.IsZero() && s.Running >= s.Wanted {
-		m.judgeAt = s.Now.Add(max(t.signal.Window, min(p.Warmup, longestSettling)))
+		m.judgeAt = s.Now.Add(max(t.signal.Window+t.signal.Lag, min(p.Warmup, longestSettling)))
 	}
 	switch {
 	case t.above(t.reading.low, s.Wanted):

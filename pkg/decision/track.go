@@ -43,14 +43,16 @@ type track struct {
 // timing is a policy's timing as it applies to one signal.
 type timing struct {
 	every   time.Duration // between readings
+	fresh   time.Duration // between those that count for a streak
 	out, in policy.Streak
 }
 
 func timingOf(p *policy.Policy, signal *policy.Signal) timing {
 	t := timing{every: max(p.Interval, signal.Sample), out: p.Out.Streak, in: p.In.Streak}
+	t.fresh = max(t.every, signal.Lag)
 	if t.out == (policy.Streak{}) {
 		t.out.Readings = 1
-		if signal.Window < smoothWindow && signal.Deadline == 0 {
+		if signal.Window < smoothWindow && signal.Deadline == 0 && signal.Lag == 0 {
 			// A blip touches one more sample than it fills; one more again outlasts it.
 			t.out.Readings = int(math.Ceil(float64(longestBlip)/float64(t.every))) + 2
 		}
@@ -62,7 +64,7 @@ func timingOf(p *policy.Policy, signal *policy.Signal) timing {
 // period is the time that a streak spans. That of a count ends between two
 // readings, so that jitter cannot bring an older one into it.
 func (t timing) period(s policy.Streak) time.Duration {
-	return cmp.Or(s.Period, time.Duration(s.Readings)*t.every-t.every/2)
+	return cmp.Or(s.Period, time.Duration(s.Readings)*t.fresh-t.fresh/2)
 }
 
 // follow adopts the present policy. Readings outlive a change of thresholds,
@@ -97,7 +99,7 @@ func (t *track) observe(p *policy.Policy, sample Sample) {
 	}
 	// Half a sample of slack keeps jitter from moving a sample across an edge.
 	slack := t.signal.Sample / 2
-	if next.known {
+	if next.known && t.signal.Stat == "" {
 		t.lows.add(next.at, next.low, t.signal.Window-slack)
 		t.highs.add(next.at, next.high, t.signal.Window-slack)
 		var n int
@@ -135,10 +137,7 @@ func (t *track) record(p *policy.Policy, next point) {
 	}
 	t.reading = next
 
-	if keep := max(t.timing.out.Readings, t.timing.in.Readings, saturatedReadings); len(t.run) >= keep {
-		t.run = slices.Delete(t.run, 0, len(t.run)-keep+1)
-	}
-	t.run = append(t.run, next)
+	t.extendRun(next)
 	if t.timing.out.Period > 0 {
 		t.rising.add(next.at, next.low, t.timing.out.Period)
 	}
@@ -148,6 +147,20 @@ func (t *track) record(p *policy.Policy, next point) {
 	} else {
 		t.recordLoad()
 	}
+}
+
+// extendRun counts a reading once, however often its source repeats it.
+func (t *track) extendRun(next point) {
+	// Reports come a little early or late.
+	if last := len(t.run) - 1; last >= 0 && !next.asOf.IsZero() && next.asOf.Sub(t.run[last].asOf) < t.signal.Lag*4/5 {
+		next.asOf = t.run[last].asOf
+		t.run[last] = next
+		return
+	}
+	if keep := max(t.timing.out.Readings, t.timing.in.Readings, saturatedReadings); len(t.run) >= keep {
+		t.run = slices.Delete(t.run, 0, len(t.run)-keep+1)
+	}
+	t.run = append(t.run, next)
 }
 
 func (t *track) covered(p *policy.Policy, r point) bool {
@@ -199,7 +212,7 @@ func (t *track) confirmed(s policy.Streak, past *series, value func(point) float
 	for i := len(t.run) - 1; i >= 0 && need > 0 && beyond(value(t.run[i])); i-- {
 		need--
 	}
-	return time.Duration(need) * t.timing.every, need == 0
+	return time.Duration(need) * t.timing.fresh, need == 0
 }
 
 // latest gives up to n of the newest readings since the count changed.

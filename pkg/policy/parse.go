@@ -101,11 +101,11 @@ func (p *parser) readable(names ...string) bool {
 }
 
 // read hands a label's value to set, and reports whatever is wrong with it.
-func (p *parser) read(l label, set func(text string) error) {
+func (p *parser) read(l label, braces bool, set func(text string) error) {
 	switch text := l.value(); {
 	case text == "":
 		p.report(l, "the value is empty, as when a variable is not set; give it a value or remove the label")
-	case strings.HasPrefix(text, "$") || strings.ContainsAny(text, "{}"):
+	case strings.HasPrefix(text, "$") || strings.Contains(text, "${") || (!braces && strings.ContainsAny(text, "{}")):
 		p.report(l, "a variable was not expanded, as can happen when one is nested in another; write the value, or one plain ${NAME:-value}")
 	default:
 		err := set(text)
@@ -129,7 +129,7 @@ func apply[T any](p *parser, target *T, group string, table []setting[T]) {
 	for _, labels := range []layer{presets, p.defaults, p.own} {
 		for _, row := range table {
 			if l, ok := labels[group+row.name]; ok {
-				p.read(l, func(text string) error { return row.field.set(target, text) })
+				p.read(l, row.field.braces, func(text string) error { return row.field.set(target, text) })
 			}
 		}
 	}

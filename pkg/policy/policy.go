@@ -30,6 +30,9 @@ type Policy struct {
 	// Fallback is a floor while a signal has been unreadable for a minute, or 0.
 	Fallback int
 
+	// Outlier is what to do about a task that is far slower than its siblings.
+	Outlier OutlierAction
+
 	DryRun bool
 
 	Signals []Signal // sorted by name
@@ -81,6 +84,11 @@ type Signal struct {
 	Sample time.Duration // how often this signal is read
 	Window time.Duration // samples are averaged over it; at least Sample
 
+	// Lag is how long its source takes to have news. Samples in between repeat the last.
+	Lag time.Duration
+	// Stat, if set, is taken over the Window by the source, and samples are not averaged again.
+	Stat Stat
+
 	Base CPUBase
 
 	// SourceName picks one of the controller's sources. Empty means the first that suits.
@@ -92,7 +100,29 @@ type Signal struct {
 	Blind bool
 	// Deadline is set on a Backlog whose values are seconds of work, not messages.
 	Deadline time.Duration
+	// From names the service whose reports carry the signal. Empty means its own.
+	From  string
+	Query string // PromQL
 }
+
+// Stat is a way to make one value of many requests.
+type Stat string
+
+// The values of requestwait.stat and responsetime.stat.
+const (
+	Average Stat = "avg"
+	P95     Stat = "p95"
+)
+
+// OutlierAction is a value of the outlier label.
+type OutlierAction string
+
+// The values of outlier.
+const (
+	OutlierOff     OutlierAction = "off"
+	OutlierReport  OutlierAction = "report"
+	OutlierRestart OutlierAction = "restart"
+)
 
 // Queues is a set of queue names, in a form that can be compared. A * in a name
 // stands for any text.
@@ -146,6 +176,10 @@ const (
 	Usage SourceKind = "usage"
 	// Broker is a RabbitMQ or a Redis among the controller's sources.
 	Broker SourceKind = "broker"
+	// Reports are what apps send about themselves.
+	Reports SourceKind = "reports"
+	// Prometheus is one among the controller's sources.
+	Prometheus SourceKind = "prometheus"
 )
 
 // CPUBase is what 100% of CPU stands for.
@@ -161,6 +195,7 @@ const (
 // Service is what a policy is read from: the labels, and the few facts of the
 // spec that decide whether they can work.
 type Service struct {
+	Name            string            // with its stack's prefix
 	Labels          map[string]string // deploy labels
 	ContainerLabels map[string]string // only searched for misplaced labels
 	Mode            string            // "replicated" (or empty), "global", "replicated-job", "global-job"

@@ -21,7 +21,7 @@ const (
 func queueExtras() []setting[Signal] {
 	return []setting[Signal]{
 		{
-			name: "names", absent: "required",
+			name: "names", absent: "required for a broker",
 			meaning: "the queues; with RabbitMQ's management API, `*` stands for any text",
 			field:   into(queueNames(), func(s *Signal, v Queues) { s.Queues = v }),
 		}, {
@@ -33,6 +33,10 @@ func queueExtras() []setting[Signal] {
 			meaning: "how the jobs are kept in Redis",
 			field:   into(oneOf(List, Sidekiq, BullMQ, Celery, RQ), func(s *Signal, v System) { s.System = v }),
 		}, {
+			name: "from", absent: "none",
+			meaning: "read it from this service's reports, and not from a broker",
+			field:   into(serviceName(), func(s *Signal, v string) { s.From = v }),
+		}, {
 			name: "zero", absent: "`idle`",
 			meaning: "`blind` allows zero replicas even where running jobs cannot be seen",
 			field:   into(oneOf("idle", "blind"), func(s *Signal, v string) { s.Blind = v == "blind" }),
@@ -42,21 +46,28 @@ func queueExtras() []setting[Signal] {
 
 // shareQueues lets jobwait take what it leaves out from the queue labels, and the other way round.
 func shareQueues(sig *Signal, other Signal) {
-	if sig.Queues == "" {
+	if sig.Queues == "" && sig.From == "" {
+		sig.From = other.From
 		sig.Queues, sig.SourceName = other.Queues, cmp.Or(sig.SourceName, other.SourceName)
 		sig.System = cmp.Or(sig.System, other.System)
 	}
 	sig.Blind = sig.Blind || other.Blind
 }
 
-func fitQueue(sig *Signal, _ Service) (extra, fix string) {
+func fitQueue(sig *Signal, s Service) (extra, fix string) {
+	if sig.From != "" {
+		return fitReportedQueue(sig, s)
+	}
 	if sig.Queues == "" {
-		return "", fmt.Sprintf("name the queues to watch, such as %s%s.names=mail", prefix, sig.Name)
+		return "", fmt.Sprintf("name the queues to watch, such as %s%s.names=mail, or the service that reports them, with %[2]s.from", prefix, sig.Name)
 	}
 	return "", ""
 }
 
 func fitJobWait(sig *Signal, s Service) (extra, fix string) {
+	if sig.Queues == "" && sig.SourceName == "" && sig.System == "" {
+		return fitReportedQueue(sig, s)
+	}
 	if sig.System == List || sig.System == Celery {
 		return "", fmt.Sprintf("a %s queue does not record when a job came; scale on queue.target or queue.deadline", sig.System)
 	}

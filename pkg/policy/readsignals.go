@@ -3,15 +3,17 @@ package policy
 import (
 	"cmp"
 	"slices"
+	"strings"
 )
 
 func (p *parser) hasOwnSignal() bool {
-	return slices.ContainsFunc(signals(), func(row signalRow) bool { return p.own.hasAny(row.labelNames()) })
+	return slices.ContainsFunc(p.rows(), func(row signalRow) bool { return p.own.hasAny(row.labelNames()) })
 }
 
 // readSignals adds every signal that has a threshold, the service's or a default.
 func (p *parser) readSignals(o *options) {
-	rows := signals()
+	p.checkMembers(promFamily)
+	rows := p.rows()
 	faulty := make([]bool, len(rows))
 	for i := range rows {
 		before := len(p.problems)
@@ -34,7 +36,8 @@ func (p *parser) readSignals(o *options) {
 		}
 		for _, sig := range found {
 			sig.Sample = max(o.Sample, row.Sample)
-			sig.Window = max(cmp.Or(o.window, row.Window), sig.Sample)
+			sig.Window = max(cmp.Or(o.window, sig.Window), sig.Sample)
+			p.limitReportWindow(&sig)
 			o.Signals = append(o.Signals, sig)
 		}
 	}
@@ -94,7 +97,7 @@ func (p *parser) readSignal(row signalRow, faulty bool) (found []Signal) {
 	if p.readable(row.labelNames()...) {
 		p.checkReachable(sig, given)
 	}
-	derive(&sig, given, row.bandless)
+	derive(&sig, given)
 	return append(found, sig)
 }
 
@@ -102,9 +105,10 @@ func (p *parser) readSignal(row signalRow, faulty bool) (found []Signal) {
 func (p *parser) reportIdleExtras(o *options, rows []signalRow) {
 	for _, row := range rows {
 		used := slices.ContainsFunc(o.Signals, func(s Signal) bool {
-			return s.Name == row.Name || (s.Queues != "" && s.Queues == row.Queues) || (row.Source == Broker && row.Queues == "" && s.Queues != "")
+			return strings.HasPrefix(s.Name+".", row.Name+".") || (s.Queues != "" && s.Queues == row.Queues) || (row.Source == Broker && row.Queues == "" && s.Queues != "")
 		})
-		if used || !p.readable(row.labelNames()...) || p.own.hasAny(row.labelNames()[:len(thresholdNames())]) {
+		blamed := slices.ContainsFunc(p.problems, func(problem Problem) bool { return startsWith(problem.Key, prefix+row.Name+".") })
+		if used || blamed || !p.readable(row.labelNames()...) || p.own.hasAny(row.labelNames()[:len(thresholdNames())]) {
 			continue
 		}
 		for _, extra := range row.extras {

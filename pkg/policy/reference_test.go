@@ -1,6 +1,7 @@
 package policy
 
 import (
+	stdcmp "cmp"
 	"flag"
 	"os"
 	"strings"
@@ -66,8 +67,9 @@ func signalRows() []string {
 		if s.Window > 0 {
 			window = code(formatDuration(s.Window))
 		}
+		class := stdcmp.Or(string(s.Class), "by `kind`")
 		names := code(strings.Join(s.labelNames()[:len(thresholdNames())], "`, `"))
-		rows = append(rows, tableRow(names, s.meaning, s.threshold.accepts, string(s.Class), window))
+		rows = append(rows, tableRow(names, s.meaning, s.threshold.accepts, class, window))
 	}
 	return rows
 }

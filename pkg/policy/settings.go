@@ -14,11 +14,13 @@ type setting[T any] struct {
 // A field is a form, bound to the place where its value goes.
 type field[T any] struct {
 	accepts string
-	set     func(target *T, text string) error
+	// braces are part of the value, and no sign of a variable that was not expanded.
+	braces bool
+	set    func(target *T, text string) error
 }
 
 func into[T, V any](f form[V], store func(*T, V)) field[T] {
-	return field[T]{f.accepts, func(target *T, text string) error {
+	return field[T]{accepts: f.accepts, set: func(target *T, text string) error {
 		v, err := f.parse(text)
 		if err == nil {
 			store(target, v)
@@ -107,6 +109,10 @@ func settings() []setting[options] {
 			name: "fallback", absent: "none",
 			meaning: "a floor, once a signal has been unreadable for a minute",
 			field:   into(wholeNumber(0, maxReplicas), func(o *options, v int) { o.Fallback = v }),
+		}, {
+			name: "outlier", preset: string(OutlierReport),
+			meaning: "what to do about a task whose reports show it far slower than its siblings",
+			field:   into(oneOf(OutlierOff, OutlierReport, OutlierRestart), func(o *options, v OutlierAction) { o.Outlier = v }),
 		}, {
 			name: "dry-run", preset: "false",
 			meaning: "decide and log, but never write",

@@ -11,8 +11,6 @@ type signalRow struct {
 	meaning   string
 	threshold form[quantity]
 	extras    []setting[Signal]
-	// bandless signals have in and out on the target, if that is all that is given.
-	bandless bool
 	// companion, if the extras ask for one, is a second signal that needs no threshold.
 	companion func(Signal) (Signal, bool)
 	// fit completes the signal from the service's spec. If the spec rules the
@@ -41,8 +39,8 @@ func signals() []signalRow {
 		}, {
 			Signal:    Signal{Name: "queue", Class: Backlog, Source: Broker, AtZero: true},
 			meaning:   "messages waiting or in progress, summed over the queues, per replica",
-			threshold: amount(), bandless: true,
-			fit: fitQueue, companion: deadlineOf,
+			threshold: amount(),
+			fit:       fitQueue, companion: deadlineOf,
 			extras: append(queueExtras(), setting[Signal]{
 				name: "deadline", absent: "none",
 				meaning: "size for clearing the backlog in this time, from measured rates; it needs no threshold",
@@ -55,6 +53,15 @@ func signals() []signalRow {
 			fit:       fitJobWait,
 			extras:    queueExtras(),
 		},
+		requestDelay("requestwait", "how long requests wait before the app sees them, from its reports"),
+		requestDelay("responsetime", "how long the app takes over a request, from its reports"),
+		{
+			Signal:    Signal{Name: "rps", Class: Load, Source: Reports, Lag: reportEvery, Stat: Average, Window: reportEvery},
+			meaning:   "requests a second per replica, from the app's reports",
+			threshold: amount(),
+			fit:       func(*Signal, Service) (string, string) { return "", "" },
+		},
+		promQuery(),
 	}
 }
 

@@ -21,7 +21,7 @@ func (p *parser) readThresholds(row signalRow) []threshold {
 				continue
 			}
 			found = true
-			p.read(l, func(text string) error {
+			p.read(l, false, func(text string) error {
 				q, err := row.threshold.parse(text)
 				if err == nil {
 					given = append(given, threshold{q, which, l})
@@ -71,7 +71,7 @@ func (p *parser) checkReachable(sig Signal, given []threshold) {
 
 // derive fills in the thresholds that were left out, in the proportions
 // 45:60:70 from in or out, and 55:70:80 from a target.
-func derive(sig *Signal, given []threshold, bandless bool) {
+func derive(sig *Signal, given []threshold) {
 	values := map[string]float64{}
 	for _, t := range given {
 		values[t.which] = t.value
@@ -87,7 +87,7 @@ func derive(sig *Signal, given []threshold, bandless bool) {
 	}
 
 	switch {
-	case target > 0 && bandless:
+	case target > 0 && sig.Class == Backlog:
 		in, out = cmp.Or(in, target), cmp.Or(out, target)
 	case target > 0:
 		in = cmp.Or(in, capped(target)*55/70)

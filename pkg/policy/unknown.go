@@ -1,15 +1,17 @@
 package policy
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 )
 
-// knownNames lists every label of both tables, without the prefix.
-func knownNames() []string {
+// knownNames lists every label of both tables, without the prefix, as for one member of a family.
+func knownNames(member string) []string {
 	var names []string
 	for _, row := range signals() {
+		row.Name = strings.Replace(row.Name, anyMember, member, 1)
 		names = append(names, row.labelNames()...)
 	}
 	for _, row := range settings() {
@@ -22,8 +24,8 @@ func knownNames() []string {
 // close enough to one of ours to have been meant for us; strangers may belong
 // to another tool that uses the same prefix.
 func (ls layer) removeUnknown() (typos, strangers []Problem) {
-	known := knownNames()
 	for _, name := range ls.names() {
+		known := knownNames(cmp.Or(memberOf(name), "NAME"))
 		if slices.Contains(known, name) {
 			continue
 		}
@@ -46,13 +48,16 @@ func typoFix(name string, known []string) string {
 	if near := nearest(name, known); near != "" {
 		return "unknown label; did you mean " + near + "?"
 	}
-	for _, row := range signals() {
-		if name == row.Name || strings.HasPrefix(name, row.Name+".") {
-			names := row.labelNames()
-			return fmt.Sprintf("unknown label; did you mean %s? There are also %s", names[0], strings.Join(names[1:], ", "))
-		}
+	group, _, _ := strings.Cut(name, ".")
+	names := slices.DeleteFunc(slices.Clone(known), func(other string) bool { return !strings.HasPrefix(other, group+".") })
+	if len(names) == 0 || group == "in" || group == "out" { // too common to claim from other tools
+		return ""
 	}
-	return ""
+	fix := fmt.Sprintf("unknown label; did you mean %s? There are also %s", names[0], strings.Join(names[1:], ", "))
+	if strings.Contains(names[0], ".NAME.") {
+		fix += "; " + memberRule
+	}
+	return fix
 }
 
 func strangerFix(name string) string {

@@ -170,6 +170,7 @@ func (raw *serviceJSON) service() (*Service, error) {
 		Version: raw.Version.Index, UpdatedAt: raw.UpdatedAt,
 		Shape: Spec(raw.Spec).Shape(), Template: templateOf(spec.TaskTemplate),
 		Facts: policy.Service{
+			Name:            spec.Name,
 			Labels:          spec.Labels,
 			ContainerLabels: template.ContainerSpec.Labels,
 			Mode:            modeOf(spec.Mode),
