@@ -1,6 +1,8 @@
 // Workload is the one program that the tests, the demo and the benchmark run as a service.
 //
 //	workload web                                      serve on 8080, at 4 ms of CPU a request
+//	workload slots N                                  serve on 8080, N sleeping requests at once, and report
+//	workload jobs FOLDER                              do the jobs in a folder, one at a time, and report
 //	workload load [-text] HOST:PORT RATE:DURATION...  send requests round the addresses of HOST
 //	workload cpu CORES                                use the demanded percentage of CORES
 //	workload memory                                   hold the demanded MiB
@@ -31,6 +33,10 @@ func run(ctx context.Context, args []string) error {
 	switch {
 	case len(args) == 1 && args[0] == "web":
 		return serve(ctx)
+	case len(args) == 2 && args[0] == "slots":
+		return serveSlots(ctx, args[1])
+	case len(args) == 2 && args[0] == "jobs":
+		return workFolder(ctx, args[1])
 	case len(args) > 2 && args[0] == "load":
 		return generate(ctx, args[1:])
 	case len(args) == 2 && args[0] == "cpu":
@@ -40,5 +46,5 @@ func run(ctx context.Context, args []string) error {
 	case len(args) > 3 && args[0] == "rabbitmq":
 		return useQueue(ctx, args[1], args[2], args[3], args[4:])
 	}
-	return errors.New("want web, load HOST:PORT RATE:DURATION, cpu CORES, memory or rabbitmq VERB URL QUEUE")
+	return errors.New("want web, slots N, jobs FOLDER, load HOST:PORT RATE:DURATION, cpu CORES, memory or rabbitmq VERB URL QUEUE")
 }

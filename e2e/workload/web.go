@@ -15,22 +15,27 @@ const (
 	shedAfter   = time.Second
 )
 
-// serve works on one request at a time, first come first served, and sheds those that waited too long.
+// serve works on one request at a time.
 func serve(ctx context.Context) error {
-	turn := make(chan struct{}, 1)
-	server := &http.Server{
-		Addr:              ":8080",
-		ReadHeaderTimeout: 10 * time.Second,
-		Handler: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-			select {
-			case turn <- struct{}{}:
-				work()
-				<-turn
-			case <-time.After(shedAfter):
-				w.WriteHeader(http.StatusServiceUnavailable)
-			}
-		}),
-	}
+	return listen(ctx, inTurn(1, http.HandlerFunc(func(http.ResponseWriter, *http.Request) { work() })))
+}
+
+// inTurn lets in so many requests at once, first come first served, and sheds those that waited too long.
+func inTurn(slots int, next http.Handler) http.Handler {
+	turn := make(chan struct{}, slots)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		select {
+		case turn <- struct{}{}:
+			next.ServeHTTP(w, r)
+			<-turn
+		case <-time.After(shedAfter):
+			w.WriteHeader(http.StatusServiceUnavailable)
+		}
+	})
+}
+
+func listen(ctx context.Context, handler http.Handler) error {
+	server := &http.Server{Addr: ":8080", ReadHeaderTimeout: 10 * time.Second, Handler: handler}
 	failed := make(chan error, 1)
 	go func() { failed <- server.ListenAndServe() }()
 	select {
