@@ -3,9 +3,24 @@
 
 need_real_parts() {
   need_packages /usr/lib/rabbitmq/bin/rabbitmq-server:rabbitmq-server redis-server:redis-server \
-    openssl:openssl sidekiq:ruby-sidekiq \
+    openssl:openssl /usr/sbin/nginx:nginx-light sidekiq:ruby-sidekiq \
     /usr/lib/python3/dist-packages/celery:python3-celery /usr/lib/python3/dist-packages/rq:python3-rq
+  need_packages prometheus:prometheus
   need_node_libraries
+  need_traefik
+}
+
+# Debian has no Traefik. Without it, the tests that need it say so and are left out.
+need_traefik() {
+  local dir=${cache:?}/traefik
+  PATH=$PATH:$dir/bin
+  if have traefik; then return; fi
+  if have micromamba; then
+    say "Installing Traefik in $dir"
+    micromamba create --yes --quiet --prefix "$dir" --channel conda-forge --override-channels traefik=3 >&2
+  else
+    say "Leaving out the tests of Traefik: put traefik or micromamba on the PATH to run them"
+  fi
 }
 
 # The package.json beside the libraries says what was installed, so a change to ours installs again.
