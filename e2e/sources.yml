@@ -8,3 +8,4 @@ services:
         rabbit=amqp://waggle:secret@198.18.0.1:5672/?management=http://198.18.0.1:15672
         frail=amqp://waggle:secret@198.18.0.1:5673/?management=http://198.18.0.1:15673
         cache=redis://198.18.0.1:6379
+        prom=prometheus+http://edge_prometheus:9090

@@ -21,8 +21,9 @@ type Kind string
 
 // The kinds.
 const (
-	RabbitMQ Kind = "rabbitmq"
-	Redis    Kind = "redis"
+	RabbitMQ   Kind = "rabbitmq"
+	Redis      Kind = "redis"
+	Prometheus Kind = "prometheus"
 )
 
 // Source is one named system. It holds secrets, so only its String may be shown.
@@ -38,6 +39,8 @@ type Source struct {
 	Management *url.URL
 	// Prefix replaces the usual start of a job library's keys in Redis.
 	Prefix string
+	// Token is a bearer token for Prometheus.
+	Token string
 }
 
 // String is the address without its user and password.
@@ -54,7 +57,11 @@ type scheme struct {
 func schemes() []scheme {
 	common := []string{"password_file", "ca", "cert", "key"}
 	rabbit, redis := slices.Concat(common, []string{"management"}), slices.Concat(common, []string{"prefix"})
-	return []scheme{{"amqp", RabbitMQ, rabbit}, {"amqps", RabbitMQ, rabbit}, {"redis", Redis, redis}, {"rediss", Redis, redis}}
+	prom := slices.Concat(common, []string{"token", "token_file"})
+	return []scheme{
+		{"amqp", RabbitMQ, rabbit}, {"amqps", RabbitMQ, rabbit}, {"redis", Redis, redis}, {"rediss", Redis, redis},
+		{"prometheus+http", Prometheus, prom}, {"prometheus+https", Prometheus, prom},
+	}
 }
 
 // Parse reads NAME=URL pairs, parted by spaces, commas or lines. A # at the start of a line, or

@@ -35,7 +35,7 @@ func (s *Source) readOptions(known []string, readFile func(string) (string, erro
 				return errMalformed
 			}
 		}
-		if options[name] = value; name != "management" && name != "prefix" {
+		if options[name] = value; !slices.Contains([]string{"management", "prefix", "token"}, name) {
 			if files[name], err = readFile(value); err != nil {
 				return fmt.Errorf("read the file of %s=: %w", name, err)
 			}
@@ -55,7 +55,20 @@ func (s *Source) readOptions(known []string, readFile func(string) (string, erro
 		}
 		s.URL.User = url.UserPassword(s.URL.User.Username(), text)
 	}
-	return errors.Join(s.checkPath(), s.readManagement(options["management"]), s.readTLS(files))
+	return errors.Join(s.checkPath(), s.readManagement(options["management"]), s.readTLS(files), s.readToken(options, files))
+}
+
+func (s *Source) readToken(options, files map[string]string) error {
+	s.Token = strings.TrimSpace(options["token"] + files["token_file"])
+	switch given := options["token"] + options["token_file"]; {
+	case given == "":
+		return nil
+	case s.URL.User != nil || (options["token"] != "" && options["token_file"] != ""):
+		return errors.New("it has more than one of a user, token= and token_file=; keep one")
+	case s.Token == "" || strings.ContainsFunc(s.Token, func(r rune) bool { return r <= ' ' || r > '~' }):
+		return errors.New("its token must be one word of printable ASCII, without the Bearer before it")
+	}
+	return nil
 }
 
 func (s *Source) checkPath() error {
@@ -89,9 +102,9 @@ func (s *Source) readTLS(files map[string]string) error {
 	ca, hasCA := files["ca"]
 	cert, hasCert := files["cert"]
 	key, hasKey := files["key"]
-	secure := slices.Contains([]string{"amqps", "rediss", "https"}, s.URL.Scheme) || (s.Management != nil && s.Management.Scheme == "https")
+	secure := slices.Contains([]string{"amqps", "rediss", "prometheus+https"}, s.URL.Scheme) || (s.Management != nil && s.Management.Scheme == "https")
 	if (hasCA || hasCert || hasKey) && !secure {
-		return errors.New("ca=, cert= and key= need a scheme with TLS: amqps, rediss or https")
+		return errors.New("ca=, cert= and key= need a scheme with TLS: amqps, rediss, https or prometheus+https")
 	}
 	if hasCA {
 		if s.TLS.RootCAs = x509.NewCertPool(); !s.TLS.RootCAs.AppendCertsFromPEM([]byte(ca)) {

@@ -13,6 +13,7 @@ import (
 	"github.com/waggle/waggle/controller/internal/model"
 	"github.com/waggle/waggle/controller/internal/source"
 	"github.com/waggle/waggle/controller/internal/source/address"
+	"github.com/waggle/waggle/controller/internal/source/prometheus"
 	"github.com/waggle/waggle/controller/internal/source/rabbitmq"
 	"github.com/waggle/waggle/controller/internal/source/redis"
 	"github.com/waggle/waggle/pkg/api"
@@ -40,6 +41,8 @@ func New(sources []address.Source, log *zap.Logger) *Catalog {
 			e.Outside = rabbitmq.New(s, e.health)
 		case address.Redis:
 			e.Outside = redis.New(s, e.health)
+		case address.Prometheus:
+			e.Outside = prometheus.New(s, e.health)
 		}
 		c.entries = append(c.entries, e)
 	}
@@ -49,6 +52,8 @@ func New(sources []address.Source, log *zap.Logger) *Catalog {
 // kindsFor lists the kinds of source that can read a signal, the likeliest first.
 func kindsFor(signal *policy.Signal) []address.Kind {
 	switch {
+	case signal.Source == policy.Prometheus:
+		return []address.Kind{address.Prometheus}
 	case signal.Source != policy.Broker:
 		return nil
 	case signal.System != "":
@@ -129,6 +134,9 @@ func (u unserved) lack(signal *policy.Signal) string {
 	}
 	if len(names) > 0 {
 		lack += ", only " + strings.Join(names, ", ")
+	}
+	if signal.Source == policy.Broker && signal.SourceName == "" && signal.System == "" {
+		lack += "; to read an app's reports instead, set " + signal.Name + ".from"
 	}
 	return lack
 }

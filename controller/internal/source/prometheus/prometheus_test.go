@@ -1,0 +1,174 @@
+package prometheus
+
+import (
+	"context"
+	"encoding/pem"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/waggle/waggle/controller/internal/model"
+	"github.com/waggle/waggle/controller/internal/realparts"
+	"github.com/waggle/waggle/controller/internal/source"
+	"github.com/waggle/waggle/controller/internal/source/address"
+	"github.com/waggle/waggle/pkg/decision"
+	"github.com/waggle/waggle/pkg/policy"
+)
+
+type probe struct {
+	source.Outside
+	health *source.Health
+}
+
+// open runs a source whose option files are given by name.
+func open(t *testing.T, url string, files map[string]string) probe {
+	t.Helper()
+	sources, err := address.Parse("prom="+url, func(path string) (string, error) { return files[path], nil })
+	if err != nil {
+		t.Fatal(err)
+	}
+	p := probe{health: source.NewHealth("prom", zap.NewNop())}
+	p.Outside = New(sources[0], p.health)
+	go p.Run(t.Context())
+	return p
+}
+
+func (p probe) ask(ctx context.Context, queries ...string) (samples []decision.Sample) {
+	var targets []source.Target
+	for _, query := range queries {
+		targets = append(targets, source.Target{Service: &model.Service{Running: 2}, Signal: &policy.Signal{Query: query}})
+	}
+	for _, result := range p.Sample(ctx, time.Now(), nil, targets) {
+		samples = append(samples, result.Sample)
+	}
+	return samples
+}
+
+func (p probe) await(t *testing.T, reason decision.Reason, text string) {
+	t.Helper()
+	realparts.Until(t, fmt.Sprintf("the source to say %q", reason), func() error {
+		if fault := p.health.Condition().Fault; fault.Reason != reason || !strings.Contains(fault.Detail, text) {
+			return fmt.Errorf("it says %v", fault)
+		}
+		return nil
+	})
+}
+
+func TestRealPrometheusGivesANumberOrItsOwnReasonAndIsFoundAgain(t *testing.T) {
+	program, dir := realparts.Need(t, "prometheus"), t.TempDir()
+	if err := os.WriteFile(filepath.Join(dir, "empty.yml"), nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	host := fmt.Sprintf("127.0.0.1:%d", realparts.Port(t))
+	p := open(t, "prometheus+http://"+host+"/", nil)
+	p.await(t, source.Unreachable, "refused")
+	server := exec.CommandContext(t.Context(), program, "--config.file="+dir+"/empty.yml", "--storage.tsdb.path="+dir, "--web.listen-address="+host)
+	if err := server.Start(); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = server.Wait() })
+	p.await(t, "", "")
+
+	for query, want := range map[string]float64{"41.5 + 1": 42.5, "sum(absent_metric) or vector(0)": 0, `count(label_replace(vector(3), "a", "b&c=d", "", ""))`: 1} {
+		if got := p.ask(t.Context(), query)[0]; !got.Known || got.Value != want || got.Gap.Reason != "" || got.Running != 2 {
+			t.Errorf("%s gave %+v", query, got)
+		}
+	}
+	for query, want := range map[string]decision.Reason{
+		"sum(absent_metric)": EmptyResult,
+		"vector(0) / 0":      NotANumber,
+		"1 / 0":              NotANumber,
+		"vector(-3)":         NotANumber,
+		"vector(1)[1m:10s]":  NotANumber,
+		`"text"`:             source.BadReply,
+		"sum(":               QueryFailed,
+		`vector(1) or label_replace(vector(2), "a", "b", "", "")`: SeveralSeries,
+	} {
+		if got := p.ask(t.Context(), query, "1"); got[0].Known || got[0].Gap.Reason != want || !got[1].Known {
+			t.Errorf("%s gave %+v, want %s", query, got, want)
+		}
+	}
+
+	if err := server.Process.Kill(); err != nil {
+		t.Fatal(err)
+	}
+	realparts.Until(t, "the outage to show", func() error {
+		if got := p.ask(t.Context(), "1")[0]; got.Known || got.Gap.Reason != source.Unreachable {
+			return fmt.Errorf("got %+v", got)
+		}
+		return nil
+	})
+}
+
+const one = `{"status":"success","data":{"resultType":"scalar","result":[1,"7"]}%s}`
+
+func TestCredentialsGoOverTLSWithAPrivateCA(t *testing.T) {
+	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		user, password, _ := r.BasicAuth()
+		if r.URL.Path != "/metrics/api/v1/query" || (user+password != "annp@ss" && r.Header.Get("Authorization") != "Bearer s3cret") {
+			http.Error(w, "no: "+r.Header.Get("Authorization"), http.StatusUnauthorized)
+			return
+		}
+		fmt.Fprintf(w, one, "")
+	}))
+	defer server.Close()
+	files := map[string]string{
+		"ca":    string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})),
+		"token": "s3cret\n", "stale": "0ld\n",
+	}
+	at := server.Listener.Addr().String() + "/metrics"
+	open(t, "prometheus+https://ann:p%40ss@"+at+"?ca=ca", files).await(t, "", "")
+	open(t, "prometheus+https://"+at+"/api/v1?ca=ca&token_file=token", files).await(t, "", "")
+	open(t, "prometheus+https://"+at+"?ca=ca&token=s3cret", files).await(t, "", "")
+	open(t, "prometheus+https://"+at+"?token_file=token", files).await(t, source.Unreachable, "certificate")
+	refused := open(t, "prometheus+https://"+at+"?ca=ca&token_file=stale", files)
+	refused.await(t, source.Denied, "401")
+	if got := refused.ask(t.Context(), "1")[0]; got.Known || strings.Contains(got.Gap.Detail, "0ld") {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestOddAnswersAreNeverTakenForAWholeValue(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch r.FormValue("query") {
+		case "partial":
+			fmt.Fprintf(w, one, `,"warnings":["store b is away"]`)
+		case "remark":
+			fmt.Fprintf(w, one, `,"warnings":["PromQL info: metric might not be a counter"]`)
+		case "page":
+			_, _ = io.WriteString(w, "<html>")
+		case "huge":
+			_, _ = io.WriteString(w, strings.Repeat(" ", 2*maxReply))
+		case "moved":
+			http.Redirect(w, r, "/login", http.StatusFound)
+		case "hung":
+			cancel()
+			<-r.Context().Done()
+		default:
+			fmt.Fprintf(w, one, "")
+		}
+	}))
+	defer server.Close()
+	p := open(t, "prometheus+"+server.URL, nil)
+	p.await(t, "", "")
+	for query, want := range map[string]decision.Reason{
+		"partial": PartialResult, "remark": "", "page": source.BadReply, "huge": SeveralSeries, "moved": source.BadReply,
+	} {
+		if got := p.ask(t.Context(), query)[0]; got.Gap.Reason != want || got.Known != (want == "" || want == PartialResult) {
+			t.Errorf("%s gave %+v", query, got)
+		}
+	}
+	if got := p.ask(ctx, "hung")[0]; got.Known || got.Gap.Reason != source.Unreachable {
+		t.Errorf("got %+v", got)
+	}
+}

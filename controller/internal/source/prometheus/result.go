@@ -1,0 +1,48 @@
+package prometheus
+
+import (
+	"math"
+	"strings"
+
+	"github.com/prometheus/common/model"
+
+	"github.com/waggle/waggle/pkg/decision"
+)
+
+func sampleOf(result model.Value, warnings []string) decision.Sample {
+	value, gap := numberIn(result)
+	switch {
+	case gap.Reason != "":
+		return decision.Sample{Gap: gap}
+	case math.IsNaN(value) || math.IsInf(value, 0):
+		return decision.Sample{Gap: cause(NotANumber, "the query gives %v, as a division by zero does", value)}
+	case value < 0:
+		return decision.Sample{Gap: cause(NotANumber, "the query gives %v; clamp_min(…, 0) would make that 0", value)}
+	}
+	sample := decision.Sample{Value: value, Known: true}
+	for _, warning := range warnings {
+		// The engine's remarks are on the query's style. Any other warning means that a store was left out.
+		if !strings.HasPrefix(warning, "PromQL ") {
+			sample.Gap = cause(PartialResult, "Prometheus warns: %.300s", warning)
+		}
+	}
+	return sample
+}
+
+func numberIn(result model.Value) (float64, decision.Cause) {
+	if scalar, ok := result.(*model.Scalar); ok {
+		return float64(scalar.Value), decision.Cause{}
+	}
+	switch vector, ok := result.(model.Vector); {
+	case !ok:
+		return 0, cause(NotANumber, "the query gives a range of values; put it in rate() or avg_over_time()")
+	case len(vector) == 0:
+		return 0, cause(EmptyResult, "no series matches the query; if none means zero, add: or vector(0)")
+	case len(vector) > 1:
+		return 0, cause(SeveralSeries, "the query gives %d series; put it in sum() or max()", len(vector))
+	case vector[0].Histogram != nil:
+		return 0, cause(NotANumber, "the query gives a histogram; put it in histogram_quantile() or histogram_count()")
+	default:
+		return float64(vector[0].Value), decision.Cause{}
+	}
+}
