@@ -8,24 +8,27 @@ import (
 	"net"
 	"net/http"
 	"time"
+
+	"github.com/waggle/waggle/controller"
 )
 
 // healthcheckCommand is the image's healthcheck, which has no shell or curl.
-// One image serves both roles, so it asks for both.
+// One image serves all roles, so it asks for each.
 type healthcheckCommand struct {
 	InternalListen string `default:":7071" help:"The controller's address."`
 	AgentListen    string `default:":7072" help:"The agent's address."`
 }
 
 func (h *healthcheckCommand) Run(ctx context.Context) error {
-	asController := askHealth(ctx, h.InternalListen)
-	if asController == nil {
-		return nil
+	var failures []error
+	for _, address := range []string{h.InternalListen, h.AgentListen, fmt.Sprint(":", controller.RestarterPort)} {
+		err := askHealth(ctx, address)
+		if err == nil {
+			return nil
+		}
+		failures = append(failures, err)
 	}
-	if asAgent := askHealth(ctx, h.AgentListen); asAgent != nil {
-		return errors.Join(asController, asAgent)
-	}
-	return nil
+	return errors.Join(failures...)
 }
 
 func askHealth(ctx context.Context, address string) error {

@@ -17,7 +17,8 @@ import (
 type commands struct {
 	Run         runCommand         `cmd:"" group:"Services" help:"Run the controller, on a Swarm manager."`
 	Agent       agentCommand       `cmd:"" group:"Services" help:"Run the agent that reads a node's CPU and memory counters."`
-	Healthcheck healthcheckCommand `cmd:"" group:"Services" help:"Ask the controller or agent in this container whether it is well."`
+	Restarter   restarterCommand   `cmd:"" group:"Services" help:"Run the optional service that stops a node's slow tasks, for outlier=restart."`
+	Healthcheck healthcheckCommand `cmd:"" group:"Services" help:"Ask the controller, agent or restarter in this container whether it is well."`
 
 	Status statusCommand `cmd:"" group:"Operating" help:"Show each service's count, readings and reason."`
 	Pause  pauseCommand  `cmd:"" group:"Operating" help:"Stop scaling a service, a stack or everything."`

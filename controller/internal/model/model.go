@@ -161,20 +161,25 @@ func earlier(a, b time.Time) time.Time {
 
 // Agents gives the address of the agent on each node that has one. An agent
 // counts before its first healthcheck has passed, since it answers by then.
-func (s *Snapshot) Agents() map[string]netip.Addr {
-	agents := make(map[string]netip.Addr, len(s.Nodes))
+func (s *Snapshot) Agents() map[string]netip.Addr { return s.byNode(swarm.Agent) }
+
+// Restarters gives the same for the restarters.
+func (s *Snapshot) Restarters() map[string]netip.Addr { return s.byNode(swarm.Restarter) }
+
+func (s *Snapshot) byNode(role swarm.Role) map[string]netip.Addr {
+	found := make(map[string]netip.Addr, len(s.Nodes))
 	for _, service := range s.Services {
-		if service.Role != swarm.Agent {
+		if service.Role != role {
 			continue
 		}
 		for _, task := range service.Tasks {
-			_, taken := agents[task.NodeID]
+			_, taken := found[task.NodeID]
 			if len(task.Addresses) > 0 && (task.Phase == swarm.Running || (!taken && task.ContainerID != "")) {
-				agents[task.NodeID] = task.Addresses[0].IP
+				found[task.NodeID] = task.Addresses[0].IP
 			}
 		}
 	}
-	return agents
+	return found
 }
 
 // NodeName is a node's hostname, or its ID while that is all we know.

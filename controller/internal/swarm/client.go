@@ -53,6 +53,19 @@ type Client struct {
 // Connect reaches the Engine at host, or by the DOCKER_* variables when host is
 // empty, and checks that it is a Swarm manager. Its errors name the fix.
 func Connect(ctx context.Context, host string) (*Client, error) {
+	c, err := ConnectNode(ctx, host)
+	if err != nil {
+		return nil, err
+	}
+	if err := c.awaitManager(ctx); err != nil {
+		_ = c.Close()
+		return nil, err
+	}
+	return c, nil
+}
+
+// ConnectNode is Connect for any node. A worker answers only about its containers.
+func ConnectNode(ctx context.Context, host string) (*Client, error) {
 	c := &Client{host: host}
 	docker, err := c.open("")
 	if err != nil {
@@ -65,13 +78,11 @@ func Connect(ctx context.Context, host string) (*Client, error) {
 		MaxIdleConnsPerHost: 8,
 		IdleConnTimeout:     time.Minute,
 	}}
-	if err = c.Negotiate(ctx); err != nil {
-		err = explainUnreachable(docker.DaemonHost(), err)
-	} else if err = c.awaitManager(ctx); err == nil {
-		return c, nil
+	if err := c.Negotiate(ctx); err != nil {
+		_ = c.Close()
+		return nil, explainUnreachable(docker.DaemonHost(), err)
 	}
-	_ = c.Close()
-	return nil, err
+	return c, nil
 }
 
 func (c *Client) open(version string) (*client.Client, error) {

@@ -28,6 +28,7 @@ type Role string
 const (
 	Agent      Role = "agent"
 	Controller Role = "controller"
+	Restarter  Role = "restarter"
 )
 
 // Rollout is how far Swarm is with a service's last update.
@@ -50,6 +51,7 @@ type Service struct {
 	UpdatedAt time.Time
 	Replicas  int
 	Facts     policy.Service
+	Stopping  Stopping
 
 	Shape    Fingerprint // of the spec without its count
 	Template Fingerprint // of what its tasks run
@@ -153,7 +155,11 @@ func (raw *serviceJSON) service() (*Service, error) {
 		TaskTemplate json.RawMessage
 	}
 	var template struct {
-		ContainerSpec struct{ Labels map[string]string }
+		ContainerSpec struct {
+			Labels          map[string]string
+			StopGracePeriod *time.Duration
+		}
+		RestartPolicy dockerswarm.RestartPolicy
 		Resources     struct {
 			Limits, Reservations struct{ NanoCPUs, MemoryBytes int64 }
 		}
@@ -169,6 +175,7 @@ func (raw *serviceJSON) service() (*Service, error) {
 		ID: raw.ID, Name: spec.Name, Stack: spec.Labels[stackLabel], Role: Role(spec.Labels[roleLabel]),
 		Version: raw.Version.Index, UpdatedAt: raw.UpdatedAt,
 		Shape: Spec(raw.Spec).Shape(), Template: templateOf(spec.TaskTemplate),
+		Stopping: stoppingOf(template.ContainerSpec.StopGracePeriod, template.RestartPolicy),
 		Facts: policy.Service{
 			Name:            spec.Name,
 			Labels:          spec.Labels,

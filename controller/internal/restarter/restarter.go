@@ -1,0 +1,143 @@
+// Package restarter is the optional service that stops one task on its own node
+// when a controller asks, and the call that asks. Swarm then replaces the task.
+//
+// It holds its node's Docker socket, so it offers nothing else, and checks for
+// itself all that a worker's Engine can tell it.
+package restarter
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/netip"
+	"regexp"
+	"slices"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/waggle/waggle/controller/internal/swarm"
+	"github.com/waggle/waggle/controller/internal/wait"
+)
+
+const (
+	// rest is the least time from the end of one stop on a node to the start of the next.
+	rest = 30 * time.Second
+
+	maxGrace      = 24 * time.Hour
+	maxBody       = 1 << 10
+	lookupTimeout = 2 * time.Second
+	// ownProgram is the image's entrypoint. A container lacks its service's
+	// labels, so this is how a worker tells Waggle's own.
+	ownProgram = "waggle"
+)
+
+var containerID = regexp.MustCompile(`^[0-9a-f]{64}$`)
+
+// Engine is the part of the local Docker that a restarter needs.
+type Engine interface {
+	Container(ctx context.Context, id string) (swarm.Container, error)
+	StopContainer(ctx context.Context, id string, grace time.Duration) error
+}
+
+// Server takes orders, and carries them out one at a time.
+type Server struct {
+	engine Engine
+	// controllers gives the addresses that may send orders.
+	controllers func(context.Context) ([]netip.Addr, error)
+	log         *zap.Logger
+
+	busy   sync.Mutex // held from an order's acceptance to the end of the rest after it
+	orders chan Order
+}
+
+// NewServer makes a Server, which stops nothing until it runs.
+func NewServer(engine Engine, controllers func(context.Context) ([]netip.Addr, error), log *zap.Logger) *Server {
+	return &Server{engine: engine, controllers: controllers, log: log, orders: make(chan Order, 1)}
+}
+
+// Run carries out accepted orders until the context ends. A grace period can be
+// hours long, so no request waits for one.
+func (s *Server) Run(ctx context.Context) error {
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case order := <-s.orders:
+			log := s.log.With(zap.String("task", order.TaskID))
+			log.Info("stopping task", zap.Duration("grace", order.grace()))
+			if err := s.engine.StopContainer(ctx, order.ContainerID, order.grace()); err != nil && ctx.Err() == nil {
+				log.Warn("task not stopped", zap.Error(err))
+			}
+			wait.For(ctx, rest)
+			s.busy.Unlock()
+		}
+	}
+}
+
+// Handler serves the orders and the healthcheck.
+func (s *Server) Handler() http.Handler {
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
+	mux.HandleFunc("POST "+stopPath, func(w http.ResponseWriter, r *http.Request) {
+		r.Body = http.MaxBytesReader(w, r.Body, maxBody)
+		if status, err := s.take(r); err != nil {
+			http.Error(w, err.Error(), status)
+		} else {
+			w.WriteHeader(status)
+		}
+	})
+	return mux
+}
+
+func (s *Server) take(r *http.Request) (status int, err error) {
+	if err := s.checkCaller(r); err != nil {
+		return http.StatusForbidden, err
+	}
+	var order Order
+	if json.NewDecoder(r.Body).Decode(&order) != nil || !order.valid() {
+		return http.StatusBadRequest, fmt.Errorf("an order needs a task ID, a full container ID and a grace period of at most %s", maxGrace)
+	}
+	if err := s.checkContainer(r.Context(), order); err != nil {
+		return http.StatusConflict, err
+	}
+	if !s.busy.TryLock() {
+		return http.StatusTooManyRequests, fmt.Errorf("this node is stopping a task, or did so under %s ago", rest)
+	}
+	s.orders <- order
+	return http.StatusAccepted, nil
+}
+
+func (s *Server) checkCaller(r *http.Request) error {
+	ctx, cancel := context.WithTimeout(r.Context(), lookupTimeout)
+	defer cancel()
+	allowed, err := s.controllers(ctx)
+	if err != nil {
+		return fmt.Errorf("cannot tell who the controllers are; check the restarter's --controllers: %w", err)
+	}
+	caller, err := netip.ParseAddrPort(r.RemoteAddr)
+	if err != nil || !slices.ContainsFunc(allowed, func(a netip.Addr) bool { return a.Unmap() == caller.Addr().Unmap() }) {
+		return errors.New("only controllers may call this")
+	}
+	return nil
+}
+
+func (s *Server) checkContainer(ctx context.Context, order Order) error {
+	found, err := s.engine.Container(ctx, order.ContainerID)
+	switch {
+	case err != nil:
+		return err
+	case found.ID != order.ContainerID || found.TaskID != order.TaskID:
+		return errors.New("that container is not that Swarm task")
+	case found.Program == ownProgram:
+		return errors.New("that task is Waggle's own")
+	case !found.Running:
+		return errors.New("that task is not running")
+	default:
+		return nil
+	}
+}
