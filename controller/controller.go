@@ -84,6 +84,7 @@ func Run(ctx context.Context, config Config) error {
 	parts.Go(func() error { return c.model.Run(ctx) })
 	parts.Go(func() error { return c.lease.Run(ctx, c.lead) })
 	parts.Go(func() error { return c.ring.Run(ctx) })
+	parts.Go(func() error { return server.Reports.Run(ctx) })
 	parts.Go(func() error { return serve(ctx, internal, server.Internal(), c.Log) })
 	parts.Go(func() error { return serve(ctx, public, server.Public(), c.Log) })
 	return parts.Wait()

@@ -13,6 +13,7 @@ import (
 	"github.com/waggle/waggle/controller/internal/scaler"
 	"github.com/waggle/waggle/controller/internal/source"
 	"github.com/waggle/waggle/controller/internal/source/catalog"
+	"github.com/waggle/waggle/controller/internal/source/report"
 	"github.com/waggle/waggle/controller/internal/source/usage"
 	"github.com/waggle/waggle/controller/internal/specs"
 	"github.com/waggle/waggle/controller/internal/wait"
@@ -40,9 +41,10 @@ func (c *controller) lead(ctx context.Context) {
 	counters := usage.New(c.docker, c.AgentPort)
 	defer counters.Close()
 	outside := catalog.New(c.Sources.list, c.Log)
+	reports := report.NewStore(c.model.Snapshot, c.Log)
 	c.desk.Store(&desk.Desk{
 		Model: c.model, Scaler: loop, Overrides: overrides, Writer: pen, Log: c.Log,
-		NodeID: c.docker.NodeID(), Since: since, Warnings: c.warnings, Sources: outside.Status,
+		NodeID: c.docker.NodeID(), Since: since, Warnings: c.warnings, Sources: outside.Status, Reports: reports,
 	})
 	defer c.desk.Store(nil)
 
@@ -50,6 +52,8 @@ func (c *controller) lead(ctx context.Context) {
 	var parts sync.WaitGroup
 	parts.Go(func() { source.Poll(ctx, counters, c.model.Snapshot, samples) })
 	parts.Go(func() { outside.Run(ctx, c.model.Snapshot, samples) })
+	parts.Go(func() { source.Poll(ctx, reports, c.model.Snapshot, samples) })
+	parts.Go(func() { reports.Run(ctx) })
 	parts.Go(func() { records.Run(ctx) })
 	parts.Go(func() { overrides.Run(ctx, exists) })
 	parts.Go(func() { keeper.Run(ctx, exists) })

@@ -11,13 +11,17 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/waggle/waggle/controller/internal/peer"
+	"github.com/waggle/waggle/controller/internal/source/report"
+	"github.com/waggle/waggle/controller/internal/source/report/gate"
 	"github.com/waggle/waggle/controller/internal/web"
 )
 
 func (c *controller) server() *web.Server {
+	link := peer.NewLink(c.ring)
 	return &web.Server{
-		Token: c.Token, Ring: c.ring, Link: peer.NewLink(c.ring),
-		Desk: c.openDesk, LeaderAddress: c.leaderAddress, Health: c.health,
+		Token: c.Token, Ring: c.ring, Link: link,
+		Reports: gate.New(gate.Parts{World: c.model.Snapshot, Key: c.ring.Key, Link: link, Store: c.reportStore, LeaderAddress: c.leaderAddress}),
+		Desk:    c.openDesk, LeaderAddress: c.leaderAddress, Health: c.health,
 	}
 }
 
@@ -25,6 +29,13 @@ func (c *controller) server() *web.Server {
 func (c *controller) openDesk() web.Desk {
 	if desk := c.desk.Load(); desk != nil && c.lease.Held() {
 		return desk
+	}
+	return nil
+}
+
+func (c *controller) reportStore() *report.Store {
+	if desk := c.desk.Load(); desk != nil && c.lease.Held() {
+		return desk.Reports
 	}
 	return nil
 }

@@ -25,7 +25,7 @@ type commands struct {
 	Resume resumeCommand `cmd:"" group:"Operating" help:"Lift a pause."`
 	Pin    pinCommand    `cmd:"" group:"Operating" help:"Hold a service, a stack or everything at a count."`
 	Unpin  unpinCommand  `cmd:"" group:"Operating" help:"Lift a pin."`
-	Token  tokenCommand  `cmd:"" group:"Operating" help:"Print the API's token."`
+	Token  tokenCommand  `cmd:"" group:"Operating" help:"Print the API's token, or a service's token for reports."`
 
 	Replicas replicasCommand `cmd:"" group:"Deploying" help:"Print a stack file that keeps the present counts through a deploy."`
 	Rollback rollbackCommand `cmd:"" group:"Deploying" help:"Return a service to its spec from before the last deploy."`

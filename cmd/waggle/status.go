@@ -40,6 +40,8 @@ func printStatus(p *page, status api.Status) {
 		p.line("Total replicas: %d, with no ceiling", status.TotalReplicas)
 	}
 	p.section("Sources", sourceLines(status))
+	p.section("Reports", reportLines(status.Reports))
+	p.section("Slow tasks", outlierLines(status))
 	p.section("Overrides", overrideLines(status))
 	p.section("Nodes without an agent", status.NodesWithoutAgent)
 	p.section("Label problems", problemLines(status.LabelProblems))

@@ -47,12 +47,20 @@ func (f tokenFlags) inForce(ctx context.Context) (string, error) {
 }
 
 type tokenCommand struct {
+	Service *string `arg:"" optional:"" help:"Print the token with which this service reports on port 7070."`
 	tokenFlags
 	outputFlags
 }
 
+func (t *tokenCommand) find(ctx context.Context) (string, error) {
+	if t.Service == nil {
+		return t.inForce(ctx)
+	}
+	return controller.ReportToken(ctx, "", *t.Service)
+}
+
 func (t *tokenCommand) Run(ctx context.Context, c console) error {
-	token, err := t.inForce(ctx)
+	token, err := t.find(ctx)
 	if err != nil {
 		return err
 	}

@@ -18,6 +18,7 @@ type Status struct {
 	Overrides         []Override      `json:"overrides"`
 	// Sources are in the order of WAGGLE_SOURCES.
 	Sources []Source `json:"sources"`
+	Reports Reports  `json:"reports"`
 	// TotalReplicas is what counts against MaxTotalReplicas, which is 0 without a ceiling.
 	TotalReplicas    int `json:"total_replicas"`
 	MaxTotalReplicas int `json:"max_total_replicas"`

@@ -14,6 +14,7 @@ import (
 	"github.com/waggle/waggle/controller/internal/model"
 	"github.com/waggle/waggle/controller/internal/override"
 	"github.com/waggle/waggle/controller/internal/scaler"
+	"github.com/waggle/waggle/controller/internal/source/report"
 	"github.com/waggle/waggle/controller/internal/stored"
 	"github.com/waggle/waggle/controller/internal/web"
 	"github.com/waggle/waggle/controller/internal/writer"
@@ -26,6 +27,7 @@ type Desk struct {
 	Scaler    *scaler.Scaler
 	Overrides *override.Book
 	Writer    *writer.Writer
+	Reports   *report.Store
 	Log       *zap.Logger
 
 	NodeID string

@@ -22,7 +22,7 @@ func (d *Desk) Status(ctx context.Context) (api.Status, error) {
 		At: now.UTC(), Leader: api.Leader{Node: world.NodeName(d.NodeID), Since: d.Since.UTC()},
 		Services: view.Services, TotalReplicas: view.Total, MaxTotalReplicas: d.Scaler.MaxTotal,
 		LabelProblems: labelProblems(world), NodesWithoutAgent: nodesWithoutAgent(world),
-		Overrides: overrides.InForce(now), Sources: d.Sources(), Warnings: []string{},
+		Overrides: overrides.InForce(now), Sources: d.Sources(), Reports: d.Reports.Status(), Warnings: []string{},
 	}
 	faults := append(d.Warnings(), overrides.Err)
 	if world.Err != nil {

@@ -48,6 +48,9 @@ func (k Key) Sign(purpose string, parts ...string) string {
 // Token is the API token for a Swarm whose operator has set none.
 func (k Key) Token() string { return k.Sign("api") }
 
+// ReportToken lets its holder report for the service of that name, and do nothing else.
+func (k Key) ReportToken(service string) string { return k.Sign("report", service) }
+
 // Same compares two secrets in a time that says nothing about either.
 func Same(a, b string) bool {
 	x, y := sha256.Sum256([]byte(a)), sha256.Sum256([]byte(b))

@@ -35,9 +35,11 @@ type Service struct {
 	Policy   *policy.Policy
 	Problems []policy.Problem
 	Hints    []policy.Problem
+	// Followed is true while another service scales on this one's reports.
+	Followed bool
 
 	// Tasks are the wanted ones, sorted by ID. They are kept only for services
-	// that are managed or are Waggle's own.
+	// that are managed, are Followed or are Waggle's own.
 	Tasks       []swarm.Task
 	Running     int
 	Unplaceable int
@@ -52,7 +54,7 @@ type Service struct {
 	PostedAt time.Time
 }
 
-func (s *Service) watched() bool { return s.Policy != nil || s.Role != "" }
+func (s *Service) watched() bool { return s.TakesReports() || s.Role != "" }
 
 func (s *Service) settled() bool {
 	if !s.Replicated() {

@@ -259,6 +259,7 @@ func (r *Reconciler) listServices(ctx context.Context, was, next *Snapshot, ids 
 	for _, spec := range specs {
 		next.Services[spec.ID] = withSpec(was.Services[spec.ID], spec, r.defaults, now)
 	}
+	next.markFollowed()
 	return err
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/waggle/waggle/controller/internal/keys"
 	"github.com/waggle/waggle/controller/internal/peer"
+	"github.com/waggle/waggle/controller/internal/source/report/gate"
 	"github.com/waggle/waggle/pkg/api"
 )
 
@@ -28,6 +29,8 @@ type Server struct {
 	Token string
 	Ring  *keys.Ring
 	Link  *peer.Link
+	// Reports takes in what apps report.
+	Reports *gate.Gate
 	// Desk is nil unless this controller leads.
 	Desk func() Desk
 	// LeaderAddress is empty unless another controller leads.
@@ -70,7 +73,7 @@ func command[T any](do func(Desk, context.Context, T, string) (api.Outcome, erro
 
 // Public serves port 7070.
 func (s *Server) Public() http.Handler {
-	return s.guard(http.MaxBytesHandler(s.api(s.passToLeader), maxBody))
+	return withReports(s.Reports.WithToken, s.guard(http.MaxBytesHandler(s.api(s.passToLeader), maxBody)))
 }
 
 // Internal serves port 7071, for the overlay networks.
@@ -85,7 +88,8 @@ func (s *Server) Internal() http.Handler {
 	})
 	// A request is passed on once at most, so two controllers cannot play catch.
 	mux.Handle(peer.Prefix+"/", http.MaxBytesHandler(s.fromPeer(s.api(noLeader)), maxBody))
-	return mux
+	mux.Handle("POST "+peer.Prefix+gate.PeerPath, http.MaxBytesHandler(s.fromPeer(http.HandlerFunc(s.Reports.FromPeer)), gate.MaxMessage))
+	return withReports(s.Reports.FromTask, mux)
 }
 
 // api serves the routes, and calls otherwise while this controller does not lead.
