@@ -88,7 +88,7 @@ func TestASignalIsReadFromTheSourceThatItMeans(t *testing.T) {
 		{all, "queue.source=cache", "from cache"},
 		{all, "queue.system=sidekiq", "from cache"},
 		{"cache=redis://c spare=redis://d", "", "from cache"},
-		{"", "", lack + "rabbitmq or redis source"},
+		{"", "", lack + "rabbitmq or redis source; to read an app's reports instead, set queue.from"},
 		{"rabbit=amqp://u:pw@a", "queue.source=rabit", lack + "rabbitmq or redis source named rabit, only rabbit (rabbitmq)"},
 		{"rabbit=amqp://a", "queue.source=rabbit queue.system=rq", lack + "redis source named rabbit, only rabbit (rabbitmq)"},
 	} {
