@@ -9,7 +9,9 @@ import (
 
 	"github.com/waggle/waggle/controller/internal/desk"
 	"github.com/waggle/waggle/controller/internal/ledger"
+	"github.com/waggle/waggle/controller/internal/outlier"
 	"github.com/waggle/waggle/controller/internal/override"
+	"github.com/waggle/waggle/controller/internal/restarter"
 	"github.com/waggle/waggle/controller/internal/scaler"
 	"github.com/waggle/waggle/controller/internal/source"
 	"github.com/waggle/waggle/controller/internal/source/catalog"
@@ -42,9 +44,14 @@ func (c *controller) lead(ctx context.Context) {
 	defer counters.Close()
 	outside := catalog.New(c.Sources.list, c.Log)
 	reports := report.NewStore(c.model.Snapshot, c.Log)
+	replacer := outlier.New(outlier.Parts{
+		Model: c.model, Configs: c.docker, Outliers: reports.Outliers, Overrides: overrides.Now,
+		LeaseEnd: c.lease.Until, Ask: restarter.Ask, Log: c.Log,
+	})
+	warnings := func() []error { return append(c.warnings(), replacer.Warnings()...) }
 	c.desk.Store(&desk.Desk{
 		Model: c.model, Scaler: loop, Overrides: overrides, Writer: pen, Log: c.Log,
-		NodeID: c.docker.NodeID(), Since: since, Warnings: c.warnings, Sources: outside.Status, Reports: reports,
+		NodeID: c.docker.NodeID(), Since: since, Warnings: warnings, Sources: outside.Status, Reports: reports,
 	})
 	defer c.desk.Store(nil)
 
@@ -54,6 +61,7 @@ func (c *controller) lead(ctx context.Context) {
 	parts.Go(func() { outside.Run(ctx, c.model.Snapshot, samples) })
 	parts.Go(func() { source.Poll(ctx, reports, c.model.Snapshot, samples) })
 	parts.Go(func() { reports.Run(ctx) })
+	parts.Go(func() { replacer.Run(ctx) })
 	parts.Go(func() { records.Run(ctx) })
 	parts.Go(func() { overrides.Run(ctx, exists) })
 	parts.Go(func() { keeper.Run(ctx, exists) })

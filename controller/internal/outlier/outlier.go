@@ -19,6 +19,7 @@ import (
 	"github.com/waggle/waggle/controller/internal/model"
 	"github.com/waggle/waggle/controller/internal/override"
 	"github.com/waggle/waggle/controller/internal/restarter"
+	"github.com/waggle/waggle/controller/internal/source/report"
 	"github.com/waggle/waggle/controller/internal/swarm"
 	"github.com/waggle/waggle/controller/internal/wait"
 	"github.com/waggle/waggle/pkg/policy"
@@ -36,7 +37,7 @@ type Model interface {
 type Parts struct {
 	Model     Model
 	Configs   Configs
-	Outliers  func() []Slow
+	Outliers  func() []report.Outlier
 	Overrides func() *override.Set
 	// LeaseEnd is when the present term ends.
 	LeaseEnd func() time.Time
@@ -86,10 +87,8 @@ func find(world *model.Snapshot, serviceID, taskID string) (suspect, bool) {
 
 func runningTask(service *model.Service, id string) (swarm.Task, bool) {
 	if service != nil {
-		for _, task := range service.Tasks {
-			if task.ID == id {
-				return task, task.Phase == swarm.Running
-			}
+		if task := service.Task(id); task != nil {
+			return *task, task.Phase == swarm.Running
 		}
 	}
 	return swarm.Task{}, false
@@ -119,7 +118,7 @@ func (r *Replacer) Run(ctx context.Context) {
 
 func (r *Replacer) look(ctx context.Context, world *model.Snapshot) {
 	// The longest slow comes first, so that no service waits for ever behind others.
-	outliers := slices.SortedStableFunc(slices.Values(r.Outliers()), func(a, b Slow) int { return a.Since.Compare(b.Since) })
+	outliers := slices.SortedStableFunc(slices.Values(r.Outliers()), func(a, b report.Outlier) int { return a.Since.Compare(b.Since) })
 	var suspects []suspect
 	for _, o := range outliers {
 		if s, found := find(world, o.ServiceID, o.TaskID); found {

@@ -17,6 +17,7 @@ import (
 	"github.com/waggle/waggle/controller/internal/model"
 	"github.com/waggle/waggle/controller/internal/override"
 	"github.com/waggle/waggle/controller/internal/restarter"
+	"github.com/waggle/waggle/controller/internal/source/report"
 	"github.com/waggle/waggle/controller/internal/swarm"
 	"github.com/waggle/waggle/pkg/policy"
 )
@@ -34,7 +35,7 @@ type rig struct {
 	lines     *observer.ObservedLogs
 	leader    *Replacer
 
-	slow     []Slow
+	slow     []report.Outlier
 	leaseEnd time.Time
 	onFresh  func()
 	answer   error
@@ -92,7 +93,7 @@ func (r *rig) newLeader() {
 	}
 	r.leader = New(Parts{
 		Model: r, Configs: r.link, Overrides: r.overrides.Now, Log: r.log,
-		Outliers: func() []Slow { return r.slow },
+		Outliers: func() []report.Outlier { return r.slow },
 		LeaseEnd: func() time.Time { return r.leaseEnd },
 		Ask: func(_ context.Context, address netip.AddrPort, order restarter.Order) error {
 			if address != restarterAddress {
@@ -112,7 +113,7 @@ func (r *rig) pass(d time.Duration) {
 
 func (r *rig) slowDown(taskID string) {
 	serviceID, _, _ := strings.Cut(taskID, ".")
-	r.slow = append(r.slow, Slow{ServiceID: serviceID, TaskID: taskID, Since: time.Now()})
+	r.slow = append(r.slow, report.Outlier{ServiceID: serviceID, TaskID: taskID, Since: time.Now()})
 }
 
 // replace does what Swarm does once a task has stopped.
