@@ -4,13 +4,14 @@ import (
 	"math/rand/v2"
 	"sync"
 	"time"
+	"unicode/utf8"
 )
 
 const (
 	// maxRequests is how many requests one report holds.
 	maxRequests  = 50_000
 	maxQueues    = 100
-	maxQueueName = 255
+	maxQueueName = 200 // Waggle refuses a report with a longer one
 )
 
 type sample struct {
@@ -68,7 +69,7 @@ func newBuffer(queues []string) *buffer {
 func (i *interval) admits(queue string) bool {
 	_, known := i.queues[queue]
 	// A wait without a queue's name would be read as a request's.
-	return known || (queue != "" && len(queue) <= maxQueueName && len(i.queues) < maxQueues)
+	return known || (queue != "" && len(queue) <= maxQueueName && utf8.ValidString(queue) && len(i.queues) < maxQueues)
 }
 
 func (b *buffer) addWait(at time.Time, wait time.Duration) {

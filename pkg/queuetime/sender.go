@@ -53,7 +53,7 @@ func (s *sender) report(ctx context.Context, tries int) {
 		slog.Int("requests", requests), slog.Int("limit", maxRequests))
 	s.warn(taken.badHeaders > 0, "dropped X-Request-Start headers that hold no time within an hour of now",
 		slog.Int("dropped", taken.badHeaders))
-	s.warn(taken.strayJobs > 0, fmt.Sprintf("dropped jobs: a process reports %d queues, with names of 1 to %d bytes", maxQueues, maxQueueName),
+	s.warn(taken.strayJobs > 0, fmt.Sprintf("dropped jobs: a process reports %d queues, with names of 1 to %d bytes of UTF-8", maxQueues, maxQueueName),
 		slog.Int("dropped", taken.strayJobs))
 
 	if err := s.deliver(ctx, encode(taken, time.Now()), tries); ctx.Err() == nil {
