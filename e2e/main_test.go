@@ -50,7 +50,7 @@ func runOnLab(m *testing.M) (err error) {
 			fmt.Fprintln(os.Stderr, err)
 		}
 	}()
-	if err := shared.Install("e2e/sources.yml"); err != nil {
+	if err := shared.Install("examples/restarter.yml", "e2e/sources.yml"); err != nil {
 		tasks, _ := shared.Docker(1, "stack", "ps", "--no-trunc", "waggle") // only to explain err
 		return fmt.Errorf("%w\n%s\n%s", err, tasks, shared.Log())
 	}
