@@ -25,8 +25,9 @@ func TestRequestWaitGrowsAServiceOverloadedFromItsStartAndShrinksItWhenIdle(t *t
 	x := parallel(t)
 	web := behindNginx(x, "rush")
 	stop := sendRequests(x, "rush", "proxy:80", overload)
+	began := allStarted(x, "rush_web", "rush_proxy", "rush_load")
 	grown := web.Logs("scaled", `"from":1`, `"signal":"requestwait"`)
-	t.Logf("grew %.1f s after the overload began", grown.Time.Sub(started(x, "rush_load")).Seconds())
+	t.Logf("grew %.1f s after the overload began", grown.Time.Sub(began).Seconds())
 	if cpu := readingIn(x, grown, "cpu"); cpu.Value == nil || *cpu.Value >= cpu.Out {
 		t.Errorf("CPU should have been measured, and too low to grow the service: %s", grown.Text)
 	}
@@ -46,7 +47,7 @@ func TestRequestWaitGrowsAServiceThatWasIdle(t *testing.T) {
 
 	sendRequests(x, "lull", "proxy:80", overload)
 	grown := web.Logs("scaled", `"from":1`, `"signal":"requestwait"`)
-	t.Logf("grew %.1f s after the overload began", grown.Time.Sub(started(x, "lull_load")).Seconds())
+	t.Logf("grew %.1f s after the overload began", grown.Time.Sub(allStarted(x, "lull_proxy", "lull_load")).Seconds())
 }
 
 func TestTheNodeAdaptersDriveAWebServiceAndItsWorkers(t *testing.T) {
@@ -98,7 +99,7 @@ networks: {waggle: {external: true}}
 	worker.Reaches(1, 1)
 }
 
-// behindNginx deploys examples/nginx with an app that has two slots, and returns the app once both run.
+// behindNginx deploys examples/nginx with an app that has two slots, and returns the app.
 func behindNginx(x *lab.Test, stack string) *lab.Service {
 	x.Stack(stack, "examples/nginx/stack.yml", x.File("lab.yml", fmt.Sprintf(`
 version: "3.8"
@@ -113,27 +114,31 @@ services:
     command: [slots, "2"]
     deploy: {endpoint_mode: dnsrr, labels: [%s], resources: {limits: {cpus: "0.5"}}}
 `, machinePrograms, stackLabels(quick+"max=3 cpu.out=70"))))
-	x.Service(stack+"_proxy").Reaches(1, 1)
-	web := x.Service(stack + "_web")
-	web.Reaches(1, 1)
-	return web
+	return x.Service(stack + "_web")
 }
 
 // sendRequests adds the service "load" to a stack.
 func sendRequests(x *lab.Test, stack, target, phase string) (stop func()) {
 	flags := []string{"--network=" + stack + "_default", "--label=com.docker.stack.namespace=" + stack, "--stop-signal=KILL"}
 	x.Must(x.Lab.CreateService(stack+"_load", nil, flags, "load", target, phase))
-	x.Service(stack+"_load").Reaches(1, 1)
 	return func() { x.Docker(1, "service", "rm", stack+"_load") }
 }
 
-func started(x *lab.Test, service string) time.Time {
-	tasks, err := x.Lab.Running(service)
-	if err == nil && len(tasks) == 0 {
-		err = fmt.Errorf("%s has no task", service)
+// allStarted waits for a task of each service, and gives the time at which the last began to run.
+func allStarted(x *lab.Test, services ...string) (last time.Time) {
+	for _, service := range services {
+		x.Until(service+" to run", func() error {
+			tasks, err := x.Lab.Running(service)
+			if err != nil || len(tasks) == 0 {
+				return errors.Join(errors.New("it has no task"), err)
+			}
+			if at := tasks[0].Status.Timestamp; at.After(last) {
+				last = at
+			}
+			return nil
+		})
 	}
-	x.Must(err)
-	return tasks[0].Status.Timestamp
+	return last
 }
 
 func stackLabels(labels string) string {
