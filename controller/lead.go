@@ -38,7 +38,7 @@ func (c *controller) lead(ctx context.Context) {
 	pen := &writer.Writer{Docker: c.docker, Specs: keeper, LeaseEnd: c.lease.Until}
 	loop := scaler.New(scaler.Parts{
 		Model: c.model, Ledger: records, Overrides: overrides, Specs: keeper, Writer: pen,
-		Samples: samples, MaxTotal: c.MaxTotalReplicas, Log: c.Log,
+		NodeID: c.docker.NodeID(), Samples: samples, MaxTotal: c.MaxTotalReplicas, Log: c.Log,
 	})
 	counters := usage.New(c.docker, c.AgentPort)
 	defer counters.Close()

@@ -46,6 +46,21 @@ func (c *Client) Status(ctx context.Context) (Status, error) {
 	return call[Status](ctx, c, request{method: http.MethodGet, path: "status"})
 }
 
+// History lists events.
+func (c *Client) History(ctx context.Context, q Query) (History, error) {
+	return call[History](ctx, c, request{method: http.MethodGet, path: "history?" + q.encode()})
+}
+
+// Series reads one service's counts and readings.
+func (c *Client) Series(ctx context.Context, q Query) (Series, error) {
+	return call[Series](ctx, c, request{method: http.MethodGet, path: "series?" + q.encode()})
+}
+
+// Explain says why a service had its count at a time, or has it now for the zero time.
+func (c *Client) Explain(ctx context.Context, service string, at time.Time) (Explanation, error) {
+	return call[Explanation](ctx, c, request{method: http.MethodGet, path: "explain?" + Query{Service: service, Until: at}.encode()})
+}
+
 // Pause stops writes to a scope. It returns once none is under way.
 func (c *Client) Pause(ctx context.Context, r PauseRequest) (Outcome, error) {
 	return call[Outcome](ctx, c, post("pause", r))

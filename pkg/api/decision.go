@@ -16,8 +16,10 @@ type Decision struct {
 	Min     int       `json:"min"`
 	Max     int       `json:"max"`
 	// Reason is a stable code. Why is a sentence for people, and may be reworded.
-	Reason  string `json:"reason"`
-	Why     string `json:"why"`
+	Reason string `json:"reason"`
+	Why    string `json:"why"`
+	// Next says what would have to happen for the count to change.
+	Next    string `json:"next,omitempty"`
 	Warning bool   `json:"warning,omitempty"`
 	// Signal names the reading behind the proposal.
 	Signal   string    `json:"signal,omitempty"`

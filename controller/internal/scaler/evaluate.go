@@ -19,6 +19,7 @@ type managed struct {
 	id      string
 	service *model.Service
 	state   decision.State
+	input   decision.Input
 	last    decision.Decision
 
 	followed   bool // its spec has been compared with its record in this term
@@ -68,9 +69,12 @@ func (s *Scaler) evaluate(ctx context.Context, m *managed) {
 	}
 
 	record, unreadable := s.Ledger.Get(m.id)
-	in := s.input(m, now, record, unreadable)
-	m.last = m.state.Decide(m.service.Policy, in)
-	s.dropRestore(m, in, record)
+	m.input = s.input(m, now, record, unreadable)
+	m.last = m.state.Decide(m.service.Policy, m.input)
+	for _, w := range s.Witnesses {
+		w.Decided(m.service, &m.input, &m.last)
+	}
+	s.dropRestore(m, m.input, record)
 	if m.last.To == m.last.From || m.service.Policy.DryRun {
 		s.logStanding(m)
 	} else {

@@ -22,11 +22,15 @@ const (
 
 // followSpec finds out who has changed the service since we last looked.
 func (s *Scaler) followSpec(m *managed) {
-	author, reshaped := ledger.Nobody, false
+	author, was := ledger.Nobody, ledger.Record{}
 	s.Ledger.Change(m.id, func(r *ledger.Record) {
-		reshaped = r.Shape != m.service.Shape
+		was = *r
 		author = r.Follow(m.service.Service, m.service.Policy.Min)
 	})
+	reshaped := was.Shape != m.service.Shape
+	if author == ledger.Other && was.Shape != "" {
+		s.tellWrite(m.service, was.Count, reshaped)
+	}
 	if reshaped && m.service.Posted && !m.service.Policy.DryRun {
 		s.Specs.Notice(m.id)
 	}

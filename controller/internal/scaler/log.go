@@ -3,11 +3,13 @@ package scaler
 import (
 	"cmp"
 	"fmt"
+	"strings"
 	"time"
 
 	"go.uber.org/zap"
 
 	"github.com/waggle/waggle/controller/internal/model"
+	"github.com/waggle/waggle/pkg/api"
 	"github.com/waggle/waggle/pkg/decision"
 )
 
@@ -43,19 +45,23 @@ func (s *Scaler) logStanding(m *managed) {
 	}
 	m.told = now
 	fields := append([]zap.Field{zap.String("service", m.service.Name)}, explain(d)...)
+	kind := api.Held
 	switch {
 	case now.direction != 0:
+		kind = api.WouldScale
 		s.Log.Info("would scale", fields...)
 	case d.Warning:
 		s.Log.Warn("holding", fields...)
 	default:
 		s.Log.Info("holding", fields...)
 	}
+	s.tellDecision(kind, m.service, d)
 }
 
 func (s *Scaler) logScaled(m *managed, d decision.Decision) {
 	m.journal = journal{}
 	s.Log.Info("scaled", append([]zap.Field{zap.String("service", m.service.Name)}, explain(d)...)...)
+	s.tellDecision(api.Scaled, m.service, d)
 }
 
 func explain(d decision.Decision) []zap.Field {
@@ -79,6 +85,7 @@ func (s *Scaler) logPolicy(message string, service *model.Service) {
 	}
 	s.Log.Info(message, zap.String("service", service.Name), zap.Int("min", p.Min), zap.Int("max", p.Max),
 		zap.Strings("signals", signals), zap.Bool("dry_run", p.DryRun))
+	s.tellPolicy(service, "valid", fmt.Sprintf("%d to %d replicas; %s.", p.Min, p.Max, strings.Join(signals, "; ")))
 }
 
 // logLabels reports a service's label problems, once for each set of them.
@@ -104,4 +111,5 @@ func (s *Scaler) logLabels(service *model.Service) {
 		effect = "the last valid policy stays in force, for growth only"
 	}
 	s.Log.Warn("invalid policy", name, zap.Reflect("problems", service.Problems), zap.String("effect", effect))
+	s.tellPolicy(service, "invalid", fmt.Sprintf("The labels are invalid, so %s: %v.", effect, service.Problems[0]))
 }

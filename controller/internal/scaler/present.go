@@ -11,7 +11,7 @@ import (
 func present(d decision.Decision) api.Decision {
 	view := api.Decision{
 		At: d.At.UTC(), From: d.From, To: d.To, Running: d.Running, Min: d.Min, Max: d.Max,
-		Reason: string(d.Reason), Why: d.Sentence(), Warning: d.Warning, Signal: d.Signal,
+		Reason: string(d.Reason), Why: d.Sentence(), Next: d.Outlook(), Warning: d.Warning, Signal: d.Signal,
 		Readings: make([]api.Reading, len(d.Readings)), Limits: make([]api.Limit, len(d.Limits)),
 	}
 	for i, r := range d.Readings {

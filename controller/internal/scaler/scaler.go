@@ -33,9 +33,11 @@ type Parts struct {
 	Specs     *specs.Keeper
 	Overrides *override.Book
 	// MaxTotal is the ceiling for all managed services together, or 0.
-	MaxTotal int
-	Samples  <-chan []source.Result
-	Log      *zap.Logger
+	MaxTotal  int
+	Samples   <-chan []source.Result
+	Log       *zap.Logger
+	NodeID    string
+	Witnesses []Witness
 }
 
 // Scaler scales all managed services for one term of leadership.
@@ -153,6 +155,7 @@ func (s *Scaler) release(service *model.Service, why string) {
 		s.claim(m, 0)
 		delete(s.services, service.ID)
 		s.Log.Info("no longer managing", zap.String("service", service.Name), zap.String("why", why))
+		s.tellPolicy(service, "unmanaged", "No longer managed: "+why+".")
 	}
 	if record, _ := s.Ledger.Get(service.ID); record.Shape != "" {
 		s.Ledger.Change(service.ID, (*ledger.Record).Release)
@@ -161,7 +164,9 @@ func (s *Scaler) release(service *model.Service, why string) {
 
 // observe feeds a batch of samples in, and decides once for each service in it.
 func (s *Scaler) observe(ctx context.Context, results []source.Result) {
-	for i, result := range results {
+	began := time.Now()
+	for i := range results {
+		result := &results[i]
 		m := s.services[result.Service.ID]
 		if m == nil {
 			continue
@@ -169,9 +174,15 @@ func (s *Scaler) observe(ctx context.Context, results []source.Result) {
 		// A sample taken under other labels may be in another unit.
 		if result.Service.Policy == m.service.Policy || samePolicy(result.Service, m.service) {
 			m.state.Observe(m.service.Policy, result.Signal.Name, result.Sample)
+			for _, w := range s.Witnesses {
+				w.Sampled(m.service, result.Signal.Name, &result.Sample)
+			}
 		}
 		if i+1 == len(results) || results[i+1].Service != result.Service {
 			s.evaluate(ctx, m)
 		}
+	}
+	for _, w := range s.Witnesses {
+		w.Passed(time.Since(began))
 	}
 }

@@ -1,0 +1,71 @@
+package scaler
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/waggle/waggle/controller/internal/model"
+	"github.com/waggle/waggle/pkg/api"
+	"github.com/waggle/waggle/pkg/decision"
+)
+
+// Witness is told all that the loop sees and does, in order. It is called on the loop's goroutine,
+// so it must never wait, and it must copy what it keeps of a sample, an input or a decision.
+type Witness interface {
+	Sampled(service *model.Service, signal string, sample *decision.Sample)
+	// Decided follows every evaluation, about once a second for each service.
+	Decided(service *model.Service, in *decision.Input, d *decision.Decision)
+	// Happened follows the events that the log has too.
+	Happened(event api.Event)
+	// Passed gives the time that one batch of samples took to evaluate.
+	Passed(took time.Duration)
+}
+
+// Unmoved is a Witness that does nothing, for another to embed.
+type Unmoved struct{}
+
+// Sampled implements Witness.
+func (Unmoved) Sampled(*model.Service, string, *decision.Sample) {}
+
+// Decided implements Witness.
+func (Unmoved) Decided(*model.Service, *decision.Input, *decision.Decision) {}
+
+// Happened implements Witness.
+func (Unmoved) Happened(api.Event) {}
+
+// Passed implements Witness.
+func (Unmoved) Passed(time.Duration) {}
+
+func (s *Scaler) tell(service *model.Service, event api.Event) {
+	if event.At.IsZero() {
+		event.At = time.Now().UTC()
+	}
+	event.Service, event.Node = service.Name, s.world.NodeName(s.NodeID)
+	for _, w := range s.Witnesses {
+		w.Happened(event)
+	}
+}
+
+func (s *Scaler) tellDecision(kind api.EventKind, service *model.Service, d decision.Decision) {
+	view := present(d)
+	s.tell(service, api.Event{At: view.At, Kind: kind, From: &view.From, To: &view.To, Reason: view.Reason, Why: view.Why, Decision: &view})
+}
+
+// tellWrite tells of someone else's write. It says nothing of the spec, which can hold secrets.
+func (s *Scaler) tellWrite(service *model.Service, from int, reshaped bool) {
+	event := api.Event{Kind: api.Resized, From: &from, To: new(service.Replicas)}
+	change := fmt.Sprintf("the count from %d to %d", from, service.Replicas)
+	switch {
+	case reshaped && from == service.Replicas:
+		event.Kind, change = api.Deployed, "the spec"
+	case reshaped:
+		event.Kind, change = api.Deployed, "the spec, and "+change
+	}
+	event.Why = "Someone else changed " + change + "."
+	s.tell(service, event)
+}
+
+func (s *Scaler) tellPolicy(service *model.Service, reason string, parts ...string) {
+	s.tell(service, api.Event{Kind: api.PolicySet, Reason: reason, Why: strings.Join(parts, " ")})
+}

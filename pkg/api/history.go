@@ -1,0 +1,138 @@
+package api
+
+import (
+	"net/url"
+	"strconv"
+	"time"
+
+	"github.com/waggle/waggle/pkg/policy"
+)
+
+// EventKind says what an Event is. Later releases may add kinds.
+type EventKind string
+
+// The kinds of events.
+const (
+	// Scaled, WouldScale (in a dry run) and Held events have a Decision.
+	Scaled     EventKind = "scaled"
+	WouldScale EventKind = "would_scale"
+	Held       EventKind = "held"
+	// PolicySet has the policy in force from then on, or says why there is none.
+	PolicySet EventKind = "policy"
+	// Deployed is someone else's change of the spec, and Resized one of the count alone.
+	Deployed EventKind = "deployed"
+	Resized  EventKind = "resized"
+	// Leading is a controller's gain of the lease. It has no service.
+	Leading EventKind = "leading"
+	// Gap is a time of which nothing is known, with one of the reasons below. It has no service.
+	Gap EventKind = "gap"
+)
+
+// The reasons of a Gap.
+const (
+	GapNoLeader    = "no_leader"
+	GapNotRecorded = "not_recorded"
+)
+
+// Event is one thing that happened.
+type Event struct {
+	At time.Time `json:"at"`
+	// Until is the end of a Gap.
+	Until   time.Time `json:"until,omitzero"`
+	Kind    EventKind `json:"kind"`
+	Service string    `json:"service,omitempty"`
+	// Node is the controller that recorded it.
+	Node   string `json:"node,omitempty"`
+	From   *int   `json:"from,omitempty"`
+	To     *int   `json:"to,omitempty"`
+	Reason string `json:"reason,omitempty"`
+	// Why is a sentence for people.
+	Why      string    `json:"why"`
+	Decision *Decision `json:"decision,omitempty"`
+}
+
+// Query picks a part of the history. A zero Until is now, and a zero Since a day before that.
+type Query struct {
+	// Service is empty for all.
+	Service      string
+	Since, Until time.Time
+	// Kinds narrows a History. It is empty for all.
+	Kinds []EventKind
+	// Limit is the most events of a History, or the most points of a Series. Zero is the default.
+	Limit int
+}
+
+func (q Query) encode() string {
+	values := url.Values{}
+	if q.Service != "" {
+		values.Set("service", q.Service)
+	}
+	for name, at := range map[string]time.Time{"since": q.Since, "until": q.Until} {
+		if !at.IsZero() {
+			values.Set(name, at.UTC().Format(time.RFC3339Nano))
+		}
+	}
+	for _, kind := range q.Kinds {
+		values.Add("kind", string(kind))
+	}
+	if q.Limit != 0 {
+		values.Set("limit", strconv.Itoa(q.Limit))
+	}
+	return values.Encode()
+}
+
+// History is a list of events, oldest first. That of one service has the gaps too.
+type History struct {
+	Events []Event `json:"events"`
+	// Truncated is true when older events were left out for the limit.
+	Truncated bool `json:"truncated"`
+	// Missing says, in a sentence each, whose records could not be read.
+	Missing []string `json:"missing"`
+}
+
+// Series is a service's numbers over time. Value i of every list is for the step that starts
+// i steps after Start, and is null where nothing is known.
+type Series struct {
+	Service     string    `json:"service"`
+	Start       time.Time `json:"start"`
+	StepSeconds int       `json:"step_seconds"`
+	// Wanted and Running are the highest counts in a step.
+	Wanted  []*int         `json:"wanted"`
+	Running []*int         `json:"running"`
+	Signals []SignalSeries `json:"signals"`
+	Missing []string       `json:"missing"`
+}
+
+// SignalSeries is one signal's part of a Series, per replica as in a Reading.
+type SignalSeries struct {
+	Signal string      `json:"signal"`
+	Unit   policy.Unit `json:"unit"`
+	Mean   []*float64  `json:"mean"`
+	Peak   []*float64  `json:"peak"`
+	Out    []*float64  `json:"out"`
+	In     []*float64  `json:"in"`
+}
+
+// Trends has a coarse line of the wanted count for every service, with steps as in a Series.
+type Trends struct {
+	Start       time.Time         `json:"start"`
+	StepSeconds int               `json:"step_seconds"`
+	Wanted      map[string][]*int `json:"wanted"`
+	Missing     []string          `json:"missing"`
+}
+
+// Explanation is what is known of one service at one time. Any part may be absent.
+type Explanation struct {
+	Service string    `json:"service"`
+	At      time.Time `json:"at"`
+	// Decision was in force then. One from the past has the numbers of when its reason began.
+	Decision *Decision `json:"decision"`
+	// Scaling is the last change of the count until then, by Waggle or by anyone else.
+	Scaling *Event `json:"scaling"`
+	Policy  *Event `json:"policy"`
+	// Gap is set if the time lies in one.
+	Gap *Event `json:"gap"`
+	// Numbers has one step, the one that holds the time.
+	Numbers *Series  `json:"numbers"`
+	Missing []string `json:"missing"`
+}
