@@ -1,0 +1,152 @@
+package policy
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Describe says what the policy does, in short sentences for people. The wording may change.
+func (p *Policy) Describe() []string {
+	lines := []string{p.describeBounds()}
+	if p.DryRun {
+		lines = append(lines, "Dry run: it decides and logs, and never changes the count.")
+	}
+	if len(p.Signals) == 0 {
+		return append(lines, "It has no signal, so only the bounds are enforced.")
+	}
+	for _, sig := range p.Signals {
+		lines = append(lines, sig.describeThresholds(), sig.describeReading())
+	}
+	if len(p.Signals) > 1 {
+		lines = append(lines, "The signal that asks for the most replicas wins.")
+	}
+	if p.Interval > p.Sample {
+		lines = append(lines, fmt.Sprintf("Decides every %s.", formatDuration(p.Interval)))
+	}
+	lines = append(lines,
+		p.Out.describe("Grows", "once a rise is confirmed"),
+		p.In.describe("Shrinks", "after a quiet spell"))
+	if p.HoldBusy {
+		lines = append(lines, "Never shrinks while a job is in progress.")
+	}
+	if p.Fallback > 0 {
+		lines = append(lines, fmt.Sprintf("Runs at least %s once a signal has been unreadable for a minute.", counted(p.Fallback, "replica")))
+	}
+	if p.Outlier == OutlierRestart {
+		lines = append(lines, "Restarts a task that is far slower than its siblings.")
+	}
+	return lines
+}
+
+func (p *Policy) describeBounds() string {
+	switch {
+	case !p.MaxSet:
+		return fmt.Sprintf("Runs %d to %d replicas; with no max label, a higher count is not cut down.", p.Min, p.Max)
+	case p.Min == p.Max:
+		return fmt.Sprintf("Runs exactly %s.", counted(p.Min, "replica"))
+	default:
+		return fmt.Sprintf("Runs %d to %d replicas.", p.Min, p.Max)
+	}
+}
+
+func (s Signal) describeThresholds() string {
+	out, in, target := s.Unit.Format(s.Out), s.Unit.Format(s.In), s.Unit.Format(s.Target)
+	switch {
+	case s.Deadline > 0:
+		return fmt.Sprintf("Sizes to clear the backlog within %s (%s).", formatDuration(s.Deadline), s.Name)
+	case s.Class == Backlog && s.In == s.Out:
+		return fmt.Sprintf("Sizes for %s at %s%s.", s.Name, target, s.describeScale())
+	case s.Class == Symptom:
+		return fmt.Sprintf("Grows when %s is above %s%s, and tries fewer replicas below %s.", s.Name, out, s.describeScale(), in)
+	default:
+		return fmt.Sprintf("Grows when %s is above %s%s, shrinks below %s, and sizes for %s.", s.Name, out, s.describeScale(), in, target)
+	}
+}
+
+// describeScale says what a threshold is a share of, or is counted for.
+func (s Signal) describeScale() string {
+	switch {
+	case s.Base == BaseReservation:
+		return " of a task's reservation"
+	case s.Base == BaseCore || (s.Base == BaseLimit && s.Ceiling == 0):
+		return " of one core"
+	case s.PerTask && s.Unit == Percent:
+		return " of a task's limit"
+	case s.PerTask || s.Class != Symptom:
+		return " per replica"
+	default:
+		return ""
+	}
+}
+
+func (s Signal) describeReading() string {
+	text := fmt.Sprintf("Reads %s%s every %s", s.Name, s.describeSource(), formatDuration(max(s.Sample, s.Lag)))
+	switch {
+	case s.Stat == P95:
+		text += ", as the 95th percentile over " + formatDuration(s.Window)
+	case s.Window > max(s.Sample, s.Lag):
+		text += ", averaged over " + formatDuration(s.Window)
+	}
+	if s.Blind {
+		text += "; empty counts as idle even where running jobs cannot be seen"
+	}
+	if s.Query != "" {
+		return text + ": " + strings.Join(strings.Fields(s.Query), " ")
+	}
+	return text + "."
+}
+
+func (s Signal) describeSource() string {
+	var text string
+	if s.Queues == "*" {
+		text = " (all queues)"
+	} else if s.Queues != "" {
+		text = " (" + strings.Join(s.Queues.Names(), ", ") + ")"
+	}
+	if s.System != "" {
+		text += " in the " + string(s.System) + " layout"
+	}
+	switch {
+	case s.SourceName != "":
+		return text + " from the source " + s.SourceName
+	case s.From != "":
+		return text + " from the reports of " + s.From
+	case s.Source == Reports:
+		return text + " from its own reports"
+	case s.Source == Broker:
+		return text + " from the first broker that suits"
+	case s.Source == Prometheus:
+		return text + " from the first Prometheus"
+	default:
+		return text
+	}
+}
+
+// describe takes words for a streak that was left out, since the decision chooses its length.
+func (d Direction) describe(verb, usualStreak string) string {
+	text := verb + " " + usualStreak
+	switch {
+	case d.Streak.Readings == 1:
+		text = verb + " on one reading"
+	case d.Streak.Readings > 1:
+		text = fmt.Sprintf("%s after %d readings in a row", verb, d.Streak.Readings)
+	case d.Streak.Period > 0:
+		text = fmt.Sprintf("%s after %s past the threshold", verb, formatDuration(d.Streak.Period))
+	}
+	if d.Step.Replicas > 0 {
+		text += ", by at most " + counted(d.Step.Replicas, "replica")
+	} else if d.Step.Percent > 0 {
+		text += ", by at most " + Percent.Format(d.Step.Percent)
+	}
+	if d.Cooldown > 0 {
+		text += ", no sooner than " + formatDuration(d.Cooldown) + " after the last scaling"
+	}
+	return text + "."
+}
+
+func counted(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
