@@ -19,13 +19,14 @@ func workFolder(ctx context.Context, folder string) error {
 	queue := filepath.Base(folder)
 	reporter := queuetime.Start(queue)
 	defer reporter.Stop()
-	for ; ctx.Err() == nil; pause(ctx, jobTime) {
+	for done := func() {}; ctx.Err() == nil; pause(ctx, jobTime) {
+		done()
 		jobs, err := os.ReadDir(folder)
 		if err != nil {
 			return fmt.Errorf("reading the queue: %w", err)
 		}
 		if due, ok := claim(folder, jobs); ok {
-			reporter.JobStarted(queue, due)
+			done = reporter.JobStarted(queue, due)
 		}
 	}
 	return nil

@@ -36,8 +36,8 @@ func (r *reservoir) add(s sample) {
 }
 
 type jobs struct {
-	started     int
-	longestWait time.Duration
+	started, running int
+	longestWait      time.Duration
 }
 
 // interval is what happened between two reports.
@@ -90,15 +90,27 @@ func (b *buffer) addBadHeader() {
 	b.present.badHeaders++
 }
 
-func (b *buffer) addJob(queue string, wait time.Duration) {
+func (b *buffer) addJob(queue string, wait time.Duration) (admitted bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if !b.present.admits(queue) {
 		b.present.strayJobs++
-		return
+		return false
 	}
 	before := b.present.queues[queue]
-	b.present.queues[queue] = jobs{before.started + 1, max(before.longestWait, wait)}
+	if before.started > 0 {
+		wait = max(wait, before.longestWait)
+	}
+	b.present.queues[queue] = jobs{before.started + 1, before.running + 1, wait}
+	return true
+}
+
+func (b *buffer) endJob(queue string) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	j := b.present.queues[queue]
+	j.running--
+	b.present.queues[queue] = j
 }
 
 // take ends the interval. The result is valid until the next call.
@@ -110,8 +122,12 @@ func (b *buffer) take() interval {
 		appTimes: reservoir{kept: b.last.appTimes.kept[:0]},
 		queues:   make(map[string]jobs, len(b.present.queues)),
 	}
-	for queue := range b.present.queues {
-		next.queues[queue] = jobs{}
+	for queue, j := range b.present.queues {
+		// A worker that is busy for a whole interval learns nothing of the queue, so the last wait stands.
+		if j.started = 0; j.running == 0 {
+			j.longestWait = 0
+		}
+		next.queues[queue] = j
 	}
 	b.last, b.present = b.present, next
 	return b.last

@@ -14,6 +14,7 @@ import (
 	"net/http"
 	"os"
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -87,16 +88,17 @@ func (r *Reporter) Middleware(next http.Handler) http.Handler {
 }
 
 // JobStarted records that work on a job begins now. The job was due when it was enqueued, or at the
-// time it was scheduled for. A zero time counts the job and not its wait.
-func (r *Reporter) JobStarted(queue string, due time.Time) {
-	if r.buffer == nil {
-		return
-	}
+// time it was scheduled for. A zero time counts the job and not its wait. Call done when the job has
+// ended, well or not; until then the worker counts as busy.
+func (r *Reporter) JobStarted(queue string, due time.Time) (done func()) {
 	var wait time.Duration
 	if !due.IsZero() {
 		wait = time.Since(due)
 	}
-	r.buffer.addJob(queue, wait)
+	if r.buffer == nil || !r.buffer.addJob(queue, wait) {
+		return func() {}
+	}
+	return sync.OnceFunc(func() { r.buffer.endJob(queue) })
 }
 
 // isStream says whether the exchange lasts as long as the client likes.

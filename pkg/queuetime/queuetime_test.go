@@ -60,13 +60,25 @@ func TestAPanicIsCountedAndPassedOn(t *testing.T) {
 
 func TestAQueueReportsItsLongestWaitAndIsIdleWithoutJobs(t *testing.T) {
 	scenario(t, []string{"mail"}, func(r *rig) {
-		r.expect("mail:qt=0 mail:js=0")
-		r.JobStarted("mail", time.Now().Add(-3*time.Second))
-		r.JobStarted("mail", time.Now().Add(-time.Second))
-		r.JobStarted(`p"df`, time.Now().Add(time.Second))
-		r.JobStarted(`p"df`, time.Time{})
-		r.expect(`mail:qt=3000 mail:js=2 p"df:qt=0 p"df:js=2`)
-		r.expect(`mail:qt=0 mail:js=0 p"df:qt=0 p"df:js=0`)
+		r.expect("mail:qt=0 mail:js=0 mail:busy=0")
+		r.JobStarted("mail", time.Now().Add(-3*time.Second))()
+		r.JobStarted("mail", time.Now().Add(-time.Second))()
+		r.JobStarted(`p"df`, time.Now().Add(time.Second))()
+		r.JobStarted(`p"df`, time.Time{})()
+		r.expect(`mail:qt=3000 mail:js=2 mail:busy=0 p"df:qt=0 p"df:js=2 p"df:busy=0`)
+		r.expect(`mail:qt=0 mail:js=0 mail:busy=0 p"df:qt=0 p"df:js=0 p"df:busy=0`)
+	})
+}
+
+func TestAWorkerInALongJobIsNotIdle(t *testing.T) {
+	scenario(t, nil, func(r *rig) {
+		done := r.JobStarted("mail", time.Now().Add(-time.Minute))
+		r.expect("mail:qt=60000 mail:js=1 mail:busy=1")
+		r.expect("mail:qt=60000 mail:js=0 mail:busy=1")
+		done()
+		done()
+		r.JobStarted("mail", time.Now().Add(-time.Second))()
+		r.expect("mail:qt=1000 mail:js=1 mail:busy=0")
 	})
 }
 
@@ -77,7 +89,7 @@ func TestQueuesAreBounded(t *testing.T) {
 		for i := range maxQueues + 1 {
 			r.JobStarted(fmt.Sprint(i), time.Now())
 		}
-		if got := len(metricsIn(t, r.after(reportEvery)[0])); got != 2*maxQueues {
+		if got := len(metricsIn(t, r.after(reportEvery)[0])); got != 3*maxQueues {
 			t.Errorf("got %d metrics", got)
 		}
 		r.expectWarning("dropped=3")

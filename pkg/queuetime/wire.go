@@ -25,6 +25,7 @@ func encode(i interval, now time.Time) []byte {
 		name, _ := json.Marshal(queue) // a string always encodes
 		body = fmt.Appendf(body, `[%d,%d,"qt",%s],`, now.Unix(), milliseconds(i.queues[queue].longestWait), name)
 		body = fmt.Appendf(body, `[%d,%d,"js",%s],`, now.Unix(), i.queues[queue].started, name)
+		body = fmt.Appendf(body, `[%d,%d,"busy",%s],`, now.Unix(), i.queues[queue].running, name)
 	}
 	return append(bytes.TrimSuffix(body, []byte(",")), "]}"...)
 }

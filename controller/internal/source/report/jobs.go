@@ -29,7 +29,9 @@ func (v *queueView) add(q *wire.Queue, p *process) {
 	if q.Depth != nil && p.last.After(v.depth.at) {
 		v.depth = figure{*q.Depth, p.last}
 	}
-	if q.Busy != nil && p.last.After(v.busy.at) {
+	if q.Busy != nil && q.Started != nil { // an adapter that sees only its own jobs
+		v.busy = figure{v.busy.value + *q.Busy, earliest(v.busy.at, p.last)}
+	} else if q.Busy != nil && p.last.After(v.busy.at) {
 		v.busy = figure{*q.Busy, p.last}
 	}
 	if q.Wait != nil {
