@@ -20,13 +20,16 @@ type commands struct {
 	Restarter   restarterCommand   `cmd:"" group:"Services" help:"Run the optional service that stops a node's slow tasks, for outlier=restart."`
 	Healthcheck healthcheckCommand `cmd:"" group:"Services" help:"Ask the controller, agent or restarter in this container whether it is well."`
 
-	Status statusCommand `cmd:"" group:"Operating" help:"Show each service's count, readings and reason."`
-	Pause  pauseCommand  `cmd:"" group:"Operating" help:"Stop scaling a service, a stack or everything."`
-	Resume resumeCommand `cmd:"" group:"Operating" help:"Lift a pause."`
-	Pin    pinCommand    `cmd:"" group:"Operating" help:"Hold a service, a stack or everything at a count."`
-	Unpin  unpinCommand  `cmd:"" group:"Operating" help:"Lift a pin."`
-	Token  tokenCommand  `cmd:"" group:"Operating" help:"Print the API's token, or a service's token for reports."`
+	Status  statusCommand  `cmd:"" group:"Operating" help:"Show each service's count, readings and reason."`
+	Explain explainCommand `cmd:"" group:"Operating" help:"Say why a service has, or had, its count."`
+	History historyCommand `cmd:"" group:"Operating" help:"List scalings, holds, deploys and changes of leader."`
+	Pause   pauseCommand   `cmd:"" group:"Operating" help:"Stop scaling a service, a stack or everything."`
+	Resume  resumeCommand  `cmd:"" group:"Operating" help:"Lift a pause."`
+	Pin     pinCommand     `cmd:"" group:"Operating" help:"Hold a service, a stack or everything at a count."`
+	Unpin   unpinCommand   `cmd:"" group:"Operating" help:"Lift a pin."`
+	Token   tokenCommand   `cmd:"" group:"Operating" help:"Print the API's token, or a service's token for reports."`
 
+	Check    checkCommand    `cmd:"" group:"Deploying" help:"Say what the labels in stack files will do, and what is wrong with them."`
 	Replicas replicasCommand `cmd:"" group:"Deploying" help:"Print a stack file that keeps the present counts through a deploy."`
 	Rollback rollbackCommand `cmd:"" group:"Deploying" help:"Return a service to its spec from before the last deploy."`
 	Import   importCommand   `cmd:"" group:"Deploying" help:"Translate another autoscaler's configuration."`

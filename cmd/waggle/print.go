@@ -11,7 +11,7 @@ import (
 
 // outputFlags belongs to every command that prints.
 type outputFlags struct {
-	JSON bool `env:"-" help:"Print JSON."`
+	JSON bool `env:"-" xor:"format" help:"Print JSON."`
 }
 
 // show prints value as JSON if that was asked for, and otherwise what forPeople makes of it.

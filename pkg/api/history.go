@@ -28,6 +28,13 @@ const (
 	Gap EventKind = "gap"
 )
 
+// The reasons of a PolicySet.
+const (
+	PolicyValid   = "valid"
+	PolicyInvalid = "invalid"
+	PolicyNone    = "unmanaged"
+)
+
 // The reasons of a Gap.
 const (
 	GapNoLeader    = "no_leader"
@@ -127,12 +134,15 @@ type Explanation struct {
 	At      time.Time `json:"at"`
 	// Decision was in force then. One from the past has the numbers of when its reason began.
 	Decision *Decision `json:"decision"`
-	// Scaling is the last change of the count until then, by Waggle or by anyone else.
+	// Scaling is Waggle's last until then, and Write someone else's last change after that.
 	Scaling *Event `json:"scaling"`
+	Write   *Event `json:"write"`
 	Policy  *Event `json:"policy"`
 	// Gap is set if the time lies in one.
 	Gap *Event `json:"gap"`
 	// Numbers has one step, the one that holds the time.
-	Numbers *Series  `json:"numbers"`
-	Missing []string `json:"missing"`
+	Numbers *Series `json:"numbers"`
+	// Problems are those of its labels, for an explanation of the present.
+	Problems []policy.Problem `json:"problems,omitempty"`
+	Missing  []string         `json:"missing"`
 }

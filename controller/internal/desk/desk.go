@@ -57,6 +57,15 @@ func findService(world *model.Snapshot, name string) (*model.Service, error) {
 	return nil, web.Failure(http.StatusNotFound, "no service is named %.100q; `waggle status` lists them", name)
 }
 
+// ServiceName gives a service's name as Swarm spells it.
+func ServiceName(world *model.Snapshot, typed string) (string, error) {
+	service, err := findService(world, typed)
+	if err != nil {
+		return "", err
+	}
+	return service.Name, nil
+}
+
 // freshWorld reads the Swarm anew, for a service that was deployed a moment ago.
 func (d *Desk) freshWorld(ctx context.Context) (*model.Snapshot, error) {
 	world, err := d.Model.Fresh(ctx)

@@ -26,6 +26,32 @@ func Address(world *model.Snapshot, nodeID, listen string) string {
 	return netip.AddrPortFrom(ip, bound.Port()).String()
 }
 
+// Controller is another copy of Waggle. Its Address is empty while it is not running.
+type Controller struct {
+	Node, Address string
+	Leads         bool
+}
+
+// Copies lists the controllers that should run on the other managers, given the address that they
+// listen on. It knows only of those that are a Swarm service.
+func Copies(world *model.Snapshot, ownNodeID, listen string) map[string]Controller {
+	copies, deployed := map[string]Controller{}, false
+	for _, service := range world.Services {
+		deployed = deployed || service.Role == swarm.Controller
+	}
+	for id, node := range world.Nodes {
+		if !deployed || !node.Manager || id == ownNodeID {
+			continue
+		}
+		found := Controller{Node: world.NodeName(id)}
+		if node.Active && taskAddress(world, id).IsValid() {
+			found.Address = Address(world, id, listen)
+		}
+		copies[id] = found
+	}
+	return copies
+}
+
 // taskAddress prefers the network that the agents are on, which no app joins.
 func taskAddress(world *model.Snapshot, nodeID string) netip.Addr {
 	private := map[string]bool{}

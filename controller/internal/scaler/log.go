@@ -3,7 +3,6 @@ package scaler
 import (
 	"cmp"
 	"fmt"
-	"strings"
 	"time"
 
 	"go.uber.org/zap"
@@ -85,7 +84,7 @@ func (s *Scaler) logPolicy(message string, service *model.Service) {
 	}
 	s.Log.Info(message, zap.String("service", service.Name), zap.Int("min", p.Min), zap.Int("max", p.Max),
 		zap.Strings("signals", signals), zap.Bool("dry_run", p.DryRun))
-	s.tellPolicy(service, "valid", fmt.Sprintf("%d to %d replicas; %s.", p.Min, p.Max, strings.Join(signals, "; ")))
+	s.tellPolicy(service, api.PolicyValid, p.Describe()...)
 }
 
 // logLabels reports a service's label problems, once for each set of them.
@@ -111,5 +110,5 @@ func (s *Scaler) logLabels(service *model.Service) {
 		effect = "the last valid policy stays in force, for growth only"
 	}
 	s.Log.Warn("invalid policy", name, zap.Reflect("problems", service.Problems), zap.String("effect", effect))
-	s.tellPolicy(service, "invalid", fmt.Sprintf("The labels are invalid, so %s: %v.", effect, service.Problems[0]))
+	s.tellPolicy(service, api.PolicyInvalid, fmt.Sprintf("The labels are invalid, so %s: %v.", effect, service.Problems[0]))
 }

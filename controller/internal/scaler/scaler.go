@@ -16,6 +16,7 @@ import (
 	"github.com/waggle/waggle/controller/internal/source"
 	"github.com/waggle/waggle/controller/internal/specs"
 	"github.com/waggle/waggle/controller/internal/writer"
+	"github.com/waggle/waggle/pkg/api"
 )
 
 const (
@@ -155,7 +156,7 @@ func (s *Scaler) release(service *model.Service, why string) {
 		s.claim(m, 0)
 		delete(s.services, service.ID)
 		s.Log.Info("no longer managing", zap.String("service", service.Name), zap.String("why", why))
-		s.tellPolicy(service, "unmanaged", "No longer managed: "+why+".")
+		s.tellPolicy(service, api.PolicyNone, "No longer managed: "+why+".")
 	}
 	if record, _ := s.Ledger.Get(service.ID); record.Shape != "" {
 		s.Ledger.Change(service.ID, (*ledger.Record).Release)

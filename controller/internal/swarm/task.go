@@ -122,7 +122,8 @@ type Node struct {
 	Hostname string
 	Address  string
 	// Active nodes are up and not drained.
-	Active bool
+	Active  bool
+	Manager bool
 }
 
 // Nodes lists the Swarm's nodes.
@@ -130,13 +131,16 @@ func (c *Client) Nodes(ctx context.Context) ([]Node, error) {
 	type nodeJSON struct {
 		ID          string
 		Description struct{ Hostname string }
-		Spec        struct{ Availability dockerswarm.NodeAvailability }
-		Status      dockerswarm.NodeStatus
+		Spec        struct {
+			Availability dockerswarm.NodeAvailability
+			Role         dockerswarm.NodeRole
+		}
+		Status dockerswarm.NodeStatus
 	}
 	var nodes []Node
 	err := list(ctx, c, "/nodes", nil, func(raw *nodeJSON) error {
 		active := raw.Status.State == dockerswarm.NodeStateReady && raw.Spec.Availability != dockerswarm.NodeAvailabilityDrain
-		nodes = append(nodes, Node{raw.ID, raw.Description.Hostname, raw.Status.Addr, active})
+		nodes = append(nodes, Node{raw.ID, raw.Description.Hostname, raw.Status.Addr, active, raw.Spec.Role == dockerswarm.NodeRoleManager})
 		return nil
 	})
 	if err != nil {

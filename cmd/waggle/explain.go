@@ -1,0 +1,100 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/waggle/waggle/pkg/api"
+)
+
+type explainCommand struct {
+	Service string `arg:"" help:"The service's name."`
+	At      string `env:"-" placeholder:"TIME" help:"A time in the past: 14:05, '2h ago' or RFC 3339. The default is now."`
+	callFlags
+}
+
+func (e *explainCommand) Run(ctx context.Context, c console) (err error) {
+	var at moment
+	if e.At != "" {
+		if at, err = parseMoment("--at", e.At, time.Now()); err != nil {
+			return err
+		}
+	}
+	call := func(client *api.Client) (api.Explanation, error) {
+		return client.Explain(ctx, strings.TrimSpace(e.Service), at.end)
+	}
+	return ask(ctx, c, e.callFlags, call, printExplanation)
+}
+
+func printExplanation(p *page, e api.Explanation) {
+	p.line("%s at %s", e.Service, stamp(e.At))
+	if e.Numbers != nil {
+		p.line("%s", numbersLine(*e.Numbers))
+	}
+	if e.Gap != nil {
+		p.gap()
+		p.line("This lies in a gap that began at %s. %s", stamp(e.Gap.At), e.Gap.Why)
+	}
+	scaledLast := e.Scaling != nil && e.Decision != nil && e.Scaling.At.Equal(e.Decision.At)
+	switch {
+	case e.Decision == nil:
+		p.gap()
+		p.line("No decision is known: the service was not managed, or the history does not reach this time.")
+	case !scaledLast:
+		p.section("Decided at "+stamp(e.Decision.At), decisionLines(*e.Decision, true))
+	}
+	if e.Write != nil {
+		p.section("Changed at "+stamp(e.Write.At), []string{e.Write.Why})
+	}
+	if e.Scaling != nil && e.Scaling.Decision != nil {
+		title := fmt.Sprintf("Last scaled at %s, %s before", stamp(e.Scaling.At), span(e.At.Sub(e.Scaling.At)))
+		p.section(title, decisionLines(*e.Scaling.Decision, scaledLast))
+	}
+	if e.Policy != nil {
+		p.section("Policy", []string{e.Policy.Why})
+	}
+	var problems []string
+	for _, problem := range e.Problems {
+		problems = append(problems, problem.String())
+	}
+	p.section("Label problems", problems)
+	p.section("Incomplete", e.Missing)
+}
+
+func decisionLines(d api.Decision, withOutlook bool) []string {
+	lines := []string{fmt.Sprintf("%s [%s]", d.Why, d.Reason)}
+	for _, r := range d.Readings {
+		lines = append(lines, fmt.Sprintf("- %s, target %s, proposes %d [%s]", readingCell(r), r.Unit.Format(r.Target), r.Proposal, r.Reason))
+		if r.Signal != d.Signal { // that one is in the first line
+			lines = append(lines, "  "+r.Why)
+		}
+	}
+	for _, limit := range d.Limits {
+		lines = append(lines, fmt.Sprintf("- limited from %d to %d: %s [%s]", limit.From, limit.To, limit.Why, limit.Reason))
+	}
+	if withOutlook && d.Next != "" {
+		lines = append(lines, "Next: "+d.Next)
+	}
+	return lines
+}
+
+func numbersLine(s api.Series) string {
+	parts := []string{fmt.Sprintf("%d wanted", *s.Wanted[0])}
+	if len(s.Running) > 0 && s.Running[0] != nil {
+		parts = append(parts, fmt.Sprintf("%d running", *s.Running[0]))
+	}
+	for _, signal := range s.Signals {
+		value := "unknown"
+		if len(signal.Mean) > 0 && signal.Mean[0] != nil {
+			value = signal.Unit.Format(*signal.Mean[0])
+		}
+		parts = append(parts, signal.Signal+" "+value)
+	}
+	line := strings.Join(parts, ", ")
+	if s.StepSeconds > 1 {
+		line += " (over " + span(time.Duration(s.StepSeconds)*time.Second) + ")"
+	}
+	return line
+}
