@@ -19,6 +19,7 @@ services:
   worker:
     image: ${APP_IMAGE:-node-shop}
     command: [node, /app/worker.js]
+    stop_grace_period: 2m # longer than the longest job: Swarm picks the task that goes
     deploy:
       labels:
         - autoscale.queue.from=web

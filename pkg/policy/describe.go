@@ -80,7 +80,7 @@ func (s Signal) describeScale() string {
 }
 
 func (s Signal) describeReading() string {
-	text := fmt.Sprintf("Reads %s%s every %s", s.Name, s.describeSource(), formatDuration(max(s.Sample, s.Lag)))
+	text := fmt.Sprintf("Every %s, reads %s%s", formatDuration(max(s.Sample, s.Lag)), s.Name, s.describeSource())
 	switch {
 	case s.Stat == P95:
 		text += ", as the 95th percentile over " + formatDuration(s.Window)

@@ -15,7 +15,7 @@ func TestADescriptionSaysWhatTheLabelsComeTo(t *testing.T) {
 		},
 		"memory.out=70 out.streak=2 out.step=1 in.streak=5m in.step=50% cooldown=0 interval=30s": {
 			"Grows when memory is above 70% of a task's limit, and tries fewer replicas below 45%.",
-			"Reads memory every 1s, averaged over 5s.",
+			"Every 1s, reads memory, averaged over 5s.",
 			"Decides every 30s.",
 			"Grows after 2 readings in a row, by at most 1 replica.",
 			"Shrinks after 5m past the threshold, by at most 50%.",
@@ -23,13 +23,13 @@ func TestADescriptionSaysWhatTheLabelsComeTo(t *testing.T) {
 		"queue.names=b,a queue.target=10 queue.deadline=2m queue.source=mq min=0 max=5 in.busy=hold fallback=2": {
 			"Runs 0 to 5 replicas.",
 			"Sizes for queue at 10 per replica.",
-			"Reads queue (a, b) from the source mq every 1s.",
+			"Every 1s, reads queue (a, b) from the source mq.",
 			"Sizes to clear the backlog within 2m (queue.deadline).",
 			"Never shrinks while a job is in progress.",
 			"Runs at least 2 replicas once a signal has been unreadable for a minute.",
 		},
-		"requestwait.out=50ms requestwait.stat=p95": {"Reads requestwait from its own reports every 10s, as the 95th percentile over 2m."},
-		"prom.x.query=sum(up) prom.x.target=5":      {"Reads prom.x from the first Prometheus every 5s: sum(up)"},
+		"requestwait.out=50ms requestwait.stat=p95": {"Every 10s, reads requestwait from its own reports, as the 95th percentile over 2m."},
+		"prom.x.query=sum(up) prom.x.target=5":      {"Every 5s, reads prom.x from the first Prometheus: sum(up)"},
 		"enable=true min=2 max=2 dry-run=yes": {
 			"Runs exactly 2 replicas.",
 			"Dry run: it decides and logs, and never changes the count.",

@@ -1,0 +1,159 @@
+// Package check says what stack files would come to, with no Swarm: each service's policy, and what is wrong.
+//
+// An error is what Docker would refuse to deploy, or a policy that the controller would refuse.
+// A warning is what deploys, and is unlikely to do what its author meant.
+package check
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/docker/cli/cli/compose/types"
+	"github.com/docker/cli/opts"
+
+	"github.com/waggle/waggle/pkg/policy"
+)
+
+// Input is what a deploy would be given.
+type Input struct {
+	Files       []File   // in the order of docker stack deploy's -c; at least one
+	Environment []string // NAME=value
+	Stack       string   // empty if unknown
+	Defaults    policy.Defaults
+}
+
+// File is a stack file. The Path "-" is standard input.
+type File struct{ Path, Text string }
+
+// Report is the outcome. Its lists are never nil, so that JSON has no null.
+type Report struct {
+	Services []Service `json:"services"`
+	Errors   []Finding `json:"errors"`
+	Warnings []Finding `json:"warnings"`
+}
+
+// Service is one service of the files.
+type Service struct {
+	Name string `json:"name"`
+	// Policy is in sentences, and empty if the service would not be scaled.
+	Policy []string `json:"policy"`
+}
+
+// Finding is an error or a warning, about a file, a service or the stack as a whole.
+type Finding struct {
+	File    string `json:"file,omitempty"`
+	Service string `json:"service,omitempty"`
+	Message string `json:"message"`
+}
+
+func (f Finding) String() string {
+	if about := f.File + f.Service; about != "" {
+		return about + ": " + f.Message
+	}
+	return f.Message
+}
+
+// Unreadable is the report on a file that cannot be read or loaded.
+func Unreadable(path, cause string) Report {
+	return Report{Services: []Service{}, Errors: []Finding{{File: path, Message: cause}}, Warnings: []Finding{}}
+}
+
+// A checker gathers the findings on one loaded stack.
+type checker struct {
+	Input
+	config    *types.Config
+	variables *variables
+	report    Report
+}
+
+// Stack loads and merges the files, and checks every service.
+func Stack(in Input) Report {
+	vars := newVariables(in.Environment, in.Files)
+	config, path, err := load(in.Files, vars)
+	if err != nil {
+		report := Unreadable(path, vars.hide(err.Error()))
+		report.Warnings = vars.warnings() // an empty value is often the cause
+		return report
+	}
+	c := checker{in, config, vars, Report{Services: []Service{}, Errors: []Finding{}, Warnings: vars.warnings()}}
+	slices.SortFunc(config.Services, func(a, b types.ServiceConfig) int { return strings.Compare(a.Name, b.Name) })
+	for _, service := range config.Services {
+		c.checkDeployable(service)
+		c.report.Services = append(c.report.Services, Service{c.fullName(service), c.checkPolicy(service)})
+	}
+	c.checkObjectFiles()
+	return c.report
+}
+
+// checkPolicy gives the policy in words, if there is one.
+func (c *checker) checkPolicy(s types.ServiceConfig) []string {
+	result := policy.Parse(c.facts(s), c.Defaults)
+	for _, problem := range result.Problems {
+		c.fail(s, "%s", c.variables.hide(problem.String()))
+	}
+	for _, hint := range result.Hints {
+		c.warn(s, "%s", c.variables.hide(hint.String()))
+	}
+	p := result.Policy
+	if p == nil {
+		return []string{}
+	}
+	c.checkSignals(s, p)
+	c.checkCount(s, p)
+	c.checkRoom(s, p)
+	c.checkStop(s, p)
+	c.checkReporters(s, p)
+	for i := range p.Signals {
+		sig, hide := &p.Signals[i], c.variables.hide
+		sig.Query, sig.From, sig.SourceName = hide(sig.Query), hide(sig.From), hide(sig.SourceName)
+		sig.Queues = policy.Queues(hide(string(sig.Queues)))
+	}
+	return p.Describe()
+}
+
+// facts is what the controller would read from the service's spec.
+func (c *checker) facts(s types.ServiceConfig) policy.Service {
+	facts := policy.Service{Name: c.fullName(s), Labels: s.Deploy.Labels, ContainerLabels: s.Labels}
+	if isMode(s.Deploy.Mode) {
+		facts.Mode = s.Deploy.Mode
+	}
+	if limits := s.Deploy.Resources.Limits; limits != nil {
+		facts.CPULimit, facts.MemoryLimit = c.cores(s, "limits", limits.NanoCPUs), int64(limits.MemoryBytes)
+	}
+	if reservations := s.Deploy.Resources.Reservations; reservations != nil {
+		facts.CPUReservation = c.cores(s, "reservations", reservations.NanoCPUs)
+	}
+	return facts
+}
+
+func (c *checker) cores(s types.ServiceConfig, section, text string) float64 {
+	if text == "" {
+		return 0
+	}
+	nanos, err := opts.ParseCPUs(text)
+	if err != nil || nanos < 0 {
+		c.fail(s, `deploy.resources.%s.cpus is not a number of cores; write it as in "0.5"`, section)
+		return 0
+	}
+	return float64(nanos) / 1e9
+}
+
+func (c *checker) fullName(s types.ServiceConfig) string {
+	if c.Stack == "" {
+		return s.Name
+	}
+	return c.Stack + "_" + s.Name
+}
+
+func (c *checker) fail(s types.ServiceConfig, format string, args ...any) {
+	c.report.Errors = append(c.report.Errors, Finding{Service: c.fullName(s), Message: fmt.Sprintf(format, args...)})
+}
+
+// warn says a thing once, though several signals may lead to it.
+func (c *checker) warn(s types.ServiceConfig, format string, args ...any) {
+	finding := Finding{Service: c.fullName(s), Message: fmt.Sprintf(format, args...)}
+	if !slices.Contains(c.report.Warnings, finding) {
+		c.report.Warnings = append(c.report.Warnings, finding)
+	}
+}
