@@ -109,7 +109,8 @@ func TestABrokenFileIsNamedWithItsCause(t *testing.T) {
 	good := web("", "", "")
 	for text, want := range map[string]string{
 		"":                                      "is it a stack file?",
-		"services:\n\tweb: {}":                  "line 2",
+		"services:\n\tweb: {}":                  "line 2 is indented with a tab",
+		"services:\u00a0a\n  web: {}":           "line 1 has a no-break space",
 		"services: {web: {imgae: a}}":           "imgae",
 		"services: {web: }":                     "must be a mapping",
 		"version: '3.8'\n" + good:               "the same version",

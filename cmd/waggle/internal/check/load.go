@@ -47,11 +47,24 @@ func merge(files []File, vars *variables) (config *types.Config, err error) {
 	for _, file := range files {
 		parsed, err := loader.ParseYAML([]byte(file.Text))
 		if err != nil {
-			return nil, err
+			return nil, fmt.Errorf("%w%s", err, unseenCause(file.Text))
 		}
 		details.ConfigFiles = append(details.ConfigFiles, types.ConfigFile{Filename: file.Path, Config: parsed})
 	}
 	return loader.Load(details, func(o *loader.Options) { o.Interpolate.Substitute = vars.substitute })
+}
+
+// unseenCause points to a character that YAML refuses and that an editor shows as a space.
+func unseenCause(text string) string {
+	for i, line := range strings.Split(text, "\n") {
+		if strings.HasPrefix(strings.TrimLeft(line, " "), "\t") {
+			return fmt.Sprintf("; line %d is indented with a tab", i+1)
+		}
+		if strings.Contains(line, "\u00a0") {
+			return fmt.Sprintf("; line %d has a no-break space", i+1)
+		}
+	}
+	return ""
 }
 
 // explain adds what the loader's errors leave out, and drops the lines of an env_file that they quote.
