@@ -73,7 +73,7 @@ func command[T any](do func(Desk, context.Context, T, string) (api.Outcome, erro
 
 // Public serves port 7070.
 func (s *Server) Public() http.Handler {
-	return withReports(s.Reports.WithToken, s.guard(http.MaxBytesHandler(s.api(s.passToLeader), maxBody)))
+	return withReports(s.Reports.WithToken, s.withPage(s.guard(http.MaxBytesHandler(s.api(s.passToLeader), maxBody))))
 }
 
 // Internal serves port 7071, for the overlay networks.
@@ -115,6 +115,8 @@ func (s *Server) guard(next http.Handler) http.Handler {
 		switch {
 		case err != nil:
 			refuse(w, Failure(http.StatusServiceUnavailable, "%v", err))
+		case scheme == "" && r.Header.Get(proofHeader) != "":
+			s.withSession(w, r, next)
 		case !strings.EqualFold(scheme, "Bearer") || !keys.Same(strings.TrimSpace(given), token):
 			w.Header().Set("WWW-Authenticate", "Bearer")
 			refuse(w, Failure(http.StatusUnauthorized, "the token is missing or wrong; `waggle token` prints it in a controller's container"))

@@ -1,0 +1,72 @@
+// Calls to the controller, and the page's half of the session.
+
+const storageKey = 'waggle.session.1';
+const timeout = 10_000;
+
+function proof() {
+  try {
+    const session = JSON.parse(localStorage.getItem(storageKey));
+    return Date.parse(session.until) > Date.now() ? session.proof : '';
+  } catch {
+    return '';
+  }
+}
+
+export const signedIn = () => Boolean(proof());
+
+function forget() {
+  localStorage.removeItem(storageKey);
+  dispatchEvent(new Event('session'));
+}
+
+async function call(method, path, body) {
+  const sent = proof();
+  const reply = await fetch(path, {
+    method,
+    body: body && JSON.stringify(body),
+    headers: { 'Content-Type': 'application/json', 'X-Waggle-Proof': sent },
+    signal: AbortSignal.timeout(timeout),
+  }).catch(() => {
+    throw new Error('The controller does not answer.');
+  });
+  const answer = await reply.json().catch(() => null);
+  if (reply.ok && answer) return answer;
+  if (reply.status === 401 && path !== 'session' && sent === proof()) forget();
+  const cause = answer?.error ?? `the reply, with status ${reply.status}, is not a controller's`;
+  throw new Error(`${cause[0].toUpperCase()}${cause.slice(1)}.`);
+}
+
+export const get = (route, query = {}) => call('GET', `api/v1/${route}?${new URLSearchParams(query)}`);
+
+export const post = (route, body) => call('POST', `api/v1/${route}`, body);
+
+export async function signIn(token) {
+  localStorage.setItem(storageKey, JSON.stringify(await call('POST', 'session', { token })));
+  dispatchEvent(new Event('session'));
+}
+
+export async function signOut() {
+  forget(); // the cookie opens nothing by itself, so this holds even if the call fails
+  await call('DELETE', 'session').catch(() => {});
+}
+
+// poll runs task now, and again a pause after each run, while the tab is in view and until signal aborts.
+// It returns a function that runs it at once. A task must drop its result when its overtaken() is true.
+export function poll(task, pause, signal) {
+  let timer;
+  let latest = 0;
+  async function run() {
+    clearTimeout(timer);
+    if (signal.aborted) return;
+    const turn = ++latest;
+    const overtaken = () => turn !== latest || signal.aborted;
+    try {
+      await task(overtaken);
+    } finally {
+      if (!overtaken()) timer = setTimeout(() => document.hidden || run(), pause());
+    }
+  }
+  document.addEventListener('visibilitychange', () => document.hidden || run(), { signal });
+  run();
+  return run;
+}

@@ -1,0 +1,82 @@
+// Picks the view, keeps the status fresh, and says when it is not.
+
+import { get, poll, signedIn, signOut } from './api.js';
+import { h, show } from './dom.js';
+import { moment } from './format.js';
+import { overview } from './overview.js';
+import { route } from './route.js';
+import { serviceView } from './service.js';
+import { signInView } from './signin.js';
+import { offerThemes } from './theme.js';
+
+const statusEvery = 2000;
+const staleAfter = 7000;
+
+const main = document.querySelector('main');
+const [pulse, outage, signOutButton] = ['pulse', 'outage', 'sign-out'].map((id) => document.getElementById(id));
+
+// What the views share. now() is by the leader's clock, since the browser's may be wrong.
+const live = { status: null, skew: 0, now: () => Date.now() + live.skew, refresh: () => {} };
+let heard = 0;
+let session = new AbortController();
+let shown = null;
+
+function showHealth(fault) {
+  document.body.classList.toggle('stale', Boolean(fault));
+  show(pulse, h(`span.state.${fault ? 'bad' : 'good'}`, fault ? 'Not live' : 'Live'));
+  show(outage, fault && h('p', h('strong', fault), live.status && ` What you see is from ${moment(live.status.at)}.`, ' Trying again.'));
+}
+
+async function readStatus(overtaken) {
+  // A frozen controller, or a tab back from sleep, must not look live until the call times out.
+  const slow = setTimeout(() => overtaken() || showHealth('The controller is slow to answer.'), Math.max(1000, heard + staleAfter - Date.now()));
+  const status = await get('status').catch((error) => error);
+  clearTimeout(slow);
+  if (overtaken()) return;
+  if (status instanceof Error) return showHealth(status.message);
+  heard = Date.now();
+  Object.assign(live, { status, skew: Date.parse(status.at) - heard });
+  showHealth('');
+  navigate();
+}
+
+function navigate() {
+  if (!live.status) return;
+  const { service } = route();
+  if (shown?.service !== service) {
+    shown?.life.abort();
+    const life = new AbortController();
+    const view = service ? serviceView(service, live, life.signal) : overview(live, life.signal);
+    main.replaceChildren(view.element);
+    if (shown) main.focus({ preventScroll: true });
+    scrollTo(0, 0);
+    document.title = service ? `${service} · Waggle` : 'Waggle';
+    shown = { service, life, view };
+  }
+  shown.view.draw();
+}
+
+function start() {
+  session.abort();
+  shown?.life.abort();
+  shown = live.status = null;
+  showHealth('');
+  show(pulse);
+  signOutButton.hidden = !signedIn();
+  if (!signedIn()) {
+    document.title = 'Sign in · Waggle';
+    main.replaceChildren(signInView());
+    main.querySelector('input').focus();
+    return;
+  }
+  session = new AbortController();
+  heard = Date.now();
+  main.replaceChildren(h('p.empty', 'Loading…'));
+  live.refresh = poll(readStatus, () => statusEvery, session.signal);
+}
+
+offerThemes(document.getElementById('theme'));
+signOutButton.onclick = signOut;
+addEventListener('hashchange', navigate);
+addEventListener('session', start);
+start();

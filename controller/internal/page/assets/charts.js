@@ -1,0 +1,126 @@
+// The replicas and each signal, one chart under another on one time axis.
+
+import { h, show } from './dom.js';
+import { amount, clock, day, iso, moment } from './format.js';
+import { zoom } from './range.js';
+import { go, route } from './route.js';
+import { colour } from './theme.js';
+
+const { uPlot } = window;
+
+// The room beside the plots. The marker lanes leave the same, in service.css.
+export const gutters = { left: 64, right: 16 };
+
+function panels(series) {
+  return [
+    { title: 'Replicas', unit: 'count', height: 140, whole: true, lines: [
+      { label: 'running', values: series.running, tone: 'blue', fill: 'blue-wash', steps: true, width: 1 },
+      { label: 'wanted', values: series.wanted, tone: 'blue', steps: true, width: 2 },
+    ] },
+    ...series.signals.map((signal) => ({ title: signal.signal, unit: signal.unit, height: 170, lines: [
+      { label: 'peak', values: signal.peak, tone: 'honey-soft', fill: 'honey-wash', width: 1 },
+      { label: 'mean', values: signal.mean, tone: 'honey', width: 2 },
+      { label: 'out', values: signal.out, tone: 'red', steps: true, dash: true, width: 1 },
+      { label: 'in', values: signal.in, tone: 'green', steps: true, dash: true, width: 1 },
+    ] })),
+  ];
+}
+
+// A value between two unknown ones has no line, so it gets a dot.
+const lonePoints = (plot, index) => plot.data[index].flatMap((value, i, all) => (value != null && all[i - 1] == null && all[i + 1] == null ? [i] : []));
+
+function tickLabels(_plot, ticks, _axis, _space, step) {
+  return ticks.map((seconds) => {
+    const time = clock(seconds * 1000);
+    if (step >= 86400 || /^00.00.00$/.test(time)) return day(seconds * 1000);
+    return step < 60 ? time : time.slice(0, -3);
+  });
+}
+
+function valueSteps({ whole, unit }) {
+  if (unit === 'bytes') return Array.from({ length: 50 }, (_, power) => 2 ** power);
+  return whole ? [1, 10, 100, 1000, 10000].flatMap((n) => [n, 2 * n, 5 * n]) : undefined;
+}
+
+function chart(first, scene, width) {
+  let panel = first;
+  const tones = Object.fromEntries(['muted', 'line', 'ink', 'shade'].map((name) => [name, colour(name)]));
+  const legend = h('span.legend');
+  const element = h('figure', h('figcaption', h('strong', panel.title), legend));
+  const axis = { stroke: tones.muted, font: `11px ${getComputedStyle(document.body).fontFamily}`, ticks: { show: false }, grid: { stroke: tones.line, width: 1 } };
+
+  function drawLegend({ cursor: { idx }, data }) {
+    const i = idx ?? panel.lines[1].values.findLastIndex((value) => value != null);
+    show(legend, data[0]?.[i] && h('span', moment(data[0][i] * 1000)), panel.lines.map(({ label, values, tone, dash, fill }) =>
+      h('span', h(dash ? 'i.dash' : fill ? 'i.fill' : 'i', { style: `color:var(--${tone})` }), `${label} `,
+        h('b', values[i] == null ? '–' : amount(values[i], panel.unit)))));
+  }
+
+  function drawMarks(plot) {
+    const { ctx, bbox } = plot;
+    const x = (ms) => Math.max(bbox.left, Math.min(bbox.left + bbox.width, plot.valToPos(ms / 1000, 'x', true)));
+    ctx.save();
+    ctx.fillStyle = tones.shade;
+    for (const gap of scene.gaps) {
+      const [left, right] = [x(Date.parse(gap.at)), x(gap.until ? Date.parse(gap.until) : scene.to)];
+      ctx.fillRect(left, bbox.top, Math.max(right - left, 1), bbox.height);
+    }
+    const at = Date.parse(route().params.at);
+    ctx.fillStyle = tones.ink;
+    if (at >= scene.from && at <= scene.to) ctx.fillRect(Math.round(x(at)), bbox.top, devicePixelRatio, bbox.height);
+    ctx.restore();
+  }
+
+  function zoomToSelection({ select }) {
+    if (select.width > 0) zoom(timeAt(select.left), timeAt(select.left + select.width));
+    plot.setSelect({ width: 0, height: 0 }, false);
+  }
+
+  const timeAt = (left) => Math.round(plot.posToVal(left, 'x')) * 1000;
+  const plot = new uPlot({
+    width, height: panel.height, padding: [8, gutters.right, 0, 0], legend: { show: false },
+    cursor: { y: false, points: { show: false }, sync: { key: 'time', filters: { pub: (type) => type === 'mousemove' || type === 'mouseleave' } }, drag: { setScale: false, dist: 5 } },
+    scales: { x: { range: () => [scene.from / 1000, scene.to / 1000] }, y: { range: (_plot, min, max) => [Math.min(0, min ?? 0), (max > 0 ? max : 1) * 1.12] } },
+    axes: [
+      { ...axis, size: 28, space: 80, grid: { show: false }, values: tickLabels },
+      { ...axis, size: gutters.left, space: 28, incrs: valueSteps(panel), values: (_plot, ticks) => ticks.map((n) => amount(n, panel.unit)) },
+    ],
+    series: [{}, ...panel.lines.map((line) => ({
+      stroke: colour(line.tone), fill: line.fill && colour(line.fill), width: line.width, dash: line.dash && [5, 4],
+      paths: line.steps ? uPlot.paths.stepped({ align: 1 }) : uPlot.paths.linear(),
+      points: { show: false, filter: lonePoints, size: 4, fill: colour(line.tone) },
+    }))],
+    hooks: { setCursor: [drawLegend], draw: [drawMarks, drawLegend], setSelect: [zoomToSelection] },
+  }, [[], ...panel.lines.map(() => [])], element);
+  // uPlot swallows the click that ends a drag.
+  plot.over.onclick = (event) => go({ at: iso(timeAt(event.offsetX)), kind: '' });
+
+  return { element, plot, update(fresh, times) {
+    panel = fresh;
+    plot.setData([times, ...panel.lines.map((line) => line.values)]);
+  } };
+}
+
+export function chartStack(signal) {
+  const element = h('div.charts');
+  const scene = {};
+  let charts = [];
+  let layout = '';
+  const clear = () => charts.splice(0).forEach(({ plot }) => plot.destroy());
+  signal.addEventListener('abort', clear);
+
+  function draw(series, events, { from, to }) {
+    Object.assign(scene, { from, to, gaps: events.filter(({ kind }) => kind === 'gap') });
+    const wanted = series ? panels(series) : [];
+    const freshLayout = JSON.stringify([element.clientWidth, colour('ink'), wanted.map(({ title, unit }) => [title, unit])]);
+    if (freshLayout !== layout) {
+      layout = freshLayout;
+      clear();
+      charts = wanted.map((panel) => chart(panel, scene, element.clientWidth));
+      element.replaceChildren(...charts.map((one) => one.element));
+    }
+    const times = series?.wanted.map((_, i) => Date.parse(series.start) / 1000 + i * series.step_seconds);
+    charts.forEach((one, i) => one.update(wanted[i], times));
+  }
+  return { element, draw };
+}

@@ -1,0 +1,71 @@
+// The panel that says why: for now, for one event, or for any moment.
+
+import { get } from './api.js';
+import { h, notices } from './dom.js';
+import { isEvent } from './events.js';
+import { amount, count, headline, iso, moment, span, words } from './format.js';
+import { meter } from './parts.js';
+import { go } from './route.js';
+
+const part = (title, ...body) => h('section', h('h3', title), body);
+const wait = ({ wait_seconds: seconds }) => seconds > 0 && ` · ${span(seconds * 1000)} to go`;
+
+function readingDetail(reading) {
+  const facts = [
+    `Calls for ${reading.proposal}`, words(reading.reason).toLowerCase(),
+    reading.tasks && `${reading.measured ?? 0} of ${count(reading.tasks, 'task')} measured`,
+    reading.waiting != null && `${amount(reading.waiting)} waiting`,
+    reading.busy != null && `${amount(reading.busy)} in progress`,
+  ];
+  return h('div.detail', meter(reading), h('p.muted', facts.filter(Boolean).join(' · '), wait(reading)), reading.value == null && h('p.muted', reading.why));
+}
+
+const decisionParts = (decision) => [
+  h('p.why', decision.why),
+  decision.readings.length > 0 && part('Readings', decision.readings.map(readingDetail)),
+  part('Limits',
+    decision.limits.map((limit) => h('p', h('strong', `${words(limit.reason)}: ${limit.from} → ${limit.to}`), wait(limit), h('br'), limit.why)),
+    h('p.muted', `${decision.limits.length ? '' : 'None changed the count. '}Bounds ${decision.min} to ${decision.max}; ${decision.running} running.`)),
+  decision.next && part('What happens next', h('p', decision.next)),
+];
+
+const decisionTitle = ({ from, to, reason }) => (from === to ? `${words(reason)}, ${count(to, 'replica')}` : `From ${from} to ${to}`);
+
+function panel(when, title, ...body) {
+  const back = when && h('button.quiet', { onclick: () => go({ at: '', kind: '' }) }, 'Back to now');
+  return [h('div.when', h('h3', when || 'Now'), back), h('h2', title), body];
+}
+
+export const explainNow = (service) => (service
+  ? panel('', decisionTitle(service.decision), decisionParts(service.decision))
+  : panel('', 'Not managed', h('p.muted', 'Waggle manages no service of this name at present. What it recorded earlier is still shown.')));
+
+const explainEvent = (event) => panel(moment(event.at), headline(event),
+  event.decision ? decisionParts(event.decision) : h('p.why', event.why),
+  event.until && h('p.muted', `Until ${moment(event.until)}.`),
+  event.node && h('p.muted', `Recorded by ${event.node}.`));
+
+function explainMoment({ at, decision, scaling, policy, gap, numbers, missing }) {
+  const known = numbers?.signals.filter(({ mean }) => mean[0] != null) ?? [];
+  return panel(moment(at), gap ? headline(gap) : decision ? decisionTitle(decision) : 'Nothing was recorded',
+    notices(missing), gap && h('p.why', gap.why),
+    known.length > 0 && part('At that time', known.map((s) => meter({ signal: s.signal, unit: s.unit, value: s.mean[0], in: s.in[0], out: s.out[0] }))),
+    decision && !gap && [h('h3', `As decided at ${moment(decision.at)}`), decisionParts(decision)],
+    scaling && part(`Last change, ${moment(scaling.at)}`, h('p', scaling.why)),
+    policy && part('Policy', h('p', policy.why)));
+}
+
+// explainSelection gives a function that draws the panel. A shared link may name an event outside the range.
+export async function explainSelection(service, selection, events) {
+  const at = Date.parse(selection.at);
+  if (Number.isNaN(at)) throw new Error('The address does not hold a valid time.');
+  if (selection.kind) {
+    const find = (list) => list.find((event) => isEvent(event, selection));
+    const event = find(events) ?? find((await get('history', { service, since: iso(at - 1000), until: iso(at + 1000) })).events);
+    if (event) return () => explainEvent(event);
+  }
+  const explanation = await get('explain', { service, until: selection.at });
+  return () => explainMoment(explanation);
+}
+
+export const explainFailure = (error) => panel('Selection', 'No explanation', notices([error.message]));

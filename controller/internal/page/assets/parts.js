@@ -1,0 +1,42 @@
+// Small pictures that both views use.
+
+import { h, svg } from './dom.js';
+import { amount, words } from './format.js';
+
+export function state({ decision, dry_run: dryRun }) {
+  let tone = 'busy';
+  if (['steady', 'min', 'asleep', 'no_signals', 'would_regrow', 'too_small'].includes(decision.reason)) tone = 'good';
+  if (['paused', 'pinned', 'stopped'].includes(decision.reason)) tone = 'held';
+  return h(`span.state.${decision.warning ? 'bad' : tone}`, { title: decision.why }, words(decision.reason), dryRun && ' (dry run)');
+}
+
+// meter shows a reading as a bar, with a tick at each threshold.
+export function meter(reading) {
+  const { value, unit, out } = reading;
+  const share = (n) => `${Math.max(0, Math.min(100, (100 * n) / (out * 1.4 || 1))).toFixed(1)}%`;
+  return h('div.reading',
+    h('span.signal', reading.signal),
+    h(value == null ? 'span.muted' : 'strong', amount(value, unit)),
+    h('span.band', `in ${amount(reading.in, unit)} · out ${amount(out, unit)}`),
+    h('span.meter', { 'aria-hidden': 'true' },
+      h(value > out ? 'b.over' : 'b', { style: `width:${share(value ?? 0)}` }),
+      [reading.in, out].map((threshold) => h('i', { style: `left:${share(threshold)}` }))));
+}
+
+// sparkline draws counts as steps, and nothing where one is unknown.
+export function sparkline(counts) {
+  const known = counts.filter((n) => n != null);
+  if (!known.length) return h('span.muted', '–');
+  const top = Math.max(2, ...known);
+  let line = '';
+  let area = '';
+  counts.forEach((n, x) => {
+    if (n == null) return;
+    const y = (28 - (26 * n) / top).toFixed(1);
+    line += counts[x - 1] == null ? `M${x} ${y}h1` : `V${y}h1`;
+    area += `M${x} ${y}h1V30h-1z`;
+  });
+  const label = `${Math.min(...known)} to ${Math.max(...known)} replicas`;
+  return svg('svg', { class: 'spark', viewBox: `0 0 ${counts.length} 30`, preserveAspectRatio: 'none', role: 'img', 'aria-label': label },
+    svg('path', { class: 'area', d: area }), svg('path', { class: 'line', d: line }));
+}

@@ -1,0 +1,112 @@
+// One service over time.
+
+import { get, poll } from './api.js';
+import { chartStack, gutters } from './charts.js';
+import { askPause, askPin, liftButton, outcomeLine } from './controls.js';
+import { h, notices, show } from './dom.js';
+import { eventList, markerLanes } from './events.js';
+import { explainFailure, explainNow, explainSelection } from './explain.js';
+import { iso, overrideText, scopeText } from './format.js';
+import { state } from './parts.js';
+import { problemList, problems } from './problems.js';
+import { currentRange, rangePicker } from './range.js';
+import { route } from './route.js';
+
+const mostEvents = 1000;
+const mostPoints = 400;
+const moreEvents = 30;
+
+async function readPast(service, range) {
+  const query = { service, since: iso(range.from), until: iso(range.to) };
+  const [series, history] = await Promise.all([get('series', { ...query, limit: mostPoints }), get('history', { ...query, limit: mostEvents })]);
+  const cut = history.truncated && `Only the newest ${mostEvents} events are shown. Zoom in for older ones.`;
+  return { range, series, events: history.events, notes: [...series.missing, ...history.missing, cut] };
+}
+
+export function serviceView(name, live, signal) {
+  let past = { range: currentRange(live.now()), series: null, events: [], notes: [] };
+  let listed = moreEvents;
+  let explained = null;
+  const asked = { range: rangeKey(), selection: '' };
+
+  const [picker, charts, outcome] = [rangePicker(live), chartStack(signal), outcomeLine(live)];
+  const [heading, alerts, notes, lanes, list] = ['heading', 'stack', 'stack', 'lanes', 'card.log'].map((classes) => h(`div.${classes}`));
+  const why = h('aside.card.explanation', { 'aria-label': 'Explanation' });
+  const element = h('div.stack', heading, outcome.element, alerts,
+    h('div.columns', h('section.card.timeline', picker.element, notes, lanes, charts.element), why, list));
+
+  function drawPast() {
+    const newest = past.events.toReversed();
+    show(notes, notices(past.notes));
+    show(lanes, markerLanes(past.events, past.range, lanes.clientWidth - gutters.left - gutters.right));
+    charts.draw(past.series, past.events, past.range);
+    show(list, h('h2', 'Events'),
+      newest.length ? eventList(newest.slice(0, listed)) : h('p.muted', past.series ? 'None in this range.' : 'Not loaded.'),
+      newest.length > listed && h('button.quiet.more', { onclick() {
+        listed += moreEvents;
+        drawPast();
+      } }, 'Show older'));
+  }
+
+  // A wide range changes slowly, and costs more to read.
+  const pause = () => Math.min(60_000, Math.max(3000, (past.range.to - past.range.from) / mostPoints));
+  const reload = poll(async (overtaken) => {
+    const range = currentRange(live.now());
+    const fresh = await readPast(name, range).catch((error) => {
+      const same = range.to - range.from === past.range.to - past.range.from && range.preset;
+      return { ...(same ? past : { range, series: null, events: [] }), notes: [`The history could not be read. ${error.message}`] };
+    });
+    if (overtaken()) return;
+    past = fresh;
+    drawPast();
+  }, pause, signal);
+
+  async function followSelection() {
+    const { at = '', kind = '' } = route().params;
+    if (asked.selection === at + kind) return;
+    asked.selection = at + kind;
+    drawPast();
+    const fresh = at && await explainSelection(name, { at, kind }, past.events).catch((error) => () => explainFailure(error));
+    if (asked.selection !== at + kind || signal.aborted) return;
+    explained = fresh;
+    why.ariaLive = at ? 'polite' : 'off';
+    draw();
+    if (at) why.scrollIntoView({ block: 'nearest' });
+  }
+
+  function draw() {
+    const { status } = live;
+    const service = status.services.find((s) => s.name === name);
+    const faults = problems(status).filter((p) => p.service === name).map((p) => ({ ...p, service: '' }));
+    const overrides = status.overrides.filter((o) => o.service === name || (service && (o.all || (o.stack && o.stack === service.stack))));
+    show(heading, headingParts(name, service, outcome));
+    show(alerts,
+      overrides.map((o) => h('p.card.override', { 'data-key': o.kind + scopeText(o) },
+        h('span', h('strong', overrideText(o, live.now())), h('span.muted', ` Set for ${scopeText(o)}, from ${o.by}.`)), liftButton(o, outcome))),
+      faults.length > 0 && h('section.card.attention', problemList(faults)));
+    show(why, explained ? explained() : explainNow(service));
+    picker.draw();
+    if (asked.range !== rangeKey()) {
+      asked.range = rangeKey();
+      reload();
+    }
+    followSelection();
+  }
+
+  for (const type of ['resize', 'theme']) addEventListener(type, drawPast, { signal });
+  return { element, draw };
+}
+
+function rangeKey() {
+  const { range, from, to } = route().params;
+  return [range, from, to].join();
+}
+
+const headingParts = (name, service, outcome) => [
+  h('div', h('a.back', { href: '#/' }, '← Services'), h('h1', name), service && h('p.facts', state(service),
+    h('span.muted', `${service.running} of ${service.wanted} running`, service.needed > service.wanted && `, needs ${service.needed}`,
+      ` · bounds ${service.decision.min} to ${service.decision.max}`))),
+  service && h('div.buttons',
+    h('button', { name: 'pause', onclick: () => askPause(service, outcome) }, 'Pause…'),
+    h('button', { name: 'pin', onclick: () => askPin(service, outcome) }, 'Pin…')),
+];
