@@ -1,0 +1,170 @@
+package history
+
+import (
+	"time"
+
+	"github.com/waggle/waggle/pkg/decision"
+)
+
+// Frame is one call to a decision.State: a Sample of a Signal, or an Input with the count To that was decided.
+type Frame struct {
+	Signal string           `json:"signal,omitempty"`
+	Sample *decision.Sample `json:"sample,omitempty"`
+	Input  *decision.Input  `json:"input,omitempty"`
+	To     int              `json:"to"`
+}
+
+func (f Frame) at() time.Time {
+	if f.Sample != nil {
+		return f.Sample.At
+	}
+	return f.Input.Now
+}
+
+// starts remembers when the task at each place of the last sample started, which seldom changes.
+type starts []int64
+
+func (s *starts) at(i int) *int64 {
+	if i == len(*s) {
+		*s = append(*s, 0)
+	}
+	return &(*s)[i]
+}
+
+// tape is a chunk of frames in the making. It loses no digit, or a replay could decide otherwise.
+type tape struct {
+	encoder
+	start  int64
+	starts starts
+}
+
+func (t *tape) sample(signal string, s *decision.Sample) {
+	work, gap := s.Work != decision.Work{}, s.Gap != decision.Cause{}
+	t.flags(true, s.Known, s.Work.Rated, work, gap)
+	t.now(s.At)
+	t.text(signal)
+	t.float(s.Value)
+	t.time(s.AsOf)
+	t.int(s.Running)
+	if work {
+		for _, v := range [...]float64{s.Work.Waiting, s.Work.Busy, s.Work.Arriving, s.Work.Completing} {
+			t.float(v)
+		}
+		t.time(s.Work.BusyAt)
+	}
+	if gap {
+		t.cause(s.Gap)
+	}
+	t.int(len(s.Tasks))
+	for i, task := range s.Tasks {
+		before, started := t.starts.at(i), t.clock-int64(task.Age)
+		if t.flags(task.Measured, started != *before); started != *before {
+			t.long(started - *before)
+			*before = started
+		}
+		t.float(task.Value)
+	}
+}
+
+func (t *tape) input(in *decision.Input, to int) {
+	hold := in.Hold != decision.Cause{}
+	t.flags(false, in.GrowOnly, in.Stopped, hold, in.Pause != nil, in.Pin != nil)
+	t.now(in.Now)
+	for _, n := range [...]int{to, in.Wanted, in.Running, in.Unplaceable, in.Withdrawable, in.Restore, in.MaxTotal, in.Others} {
+		t.int(n)
+	}
+	t.text(in.TaskError)
+	t.time(in.LastScaled)
+	t.time(in.HoldSince)
+	if hold {
+		t.cause(in.Hold)
+	}
+	for _, o := range [...]*decision.Override{in.Pause, in.Pin} {
+		if o != nil {
+			t.int(o.Count)
+			t.flags(o.AtLeast)
+			t.text(o.Scope)
+			t.time(o.Until)
+		}
+	}
+}
+
+func (t *tape) cause(c decision.Cause) {
+	t.text(string(c.Reason))
+	t.text(c.Detail)
+}
+
+// player reads a tape.
+type player struct {
+	*decoder
+	starts starts
+}
+
+func readFrames(body []byte) (frames []Frame, err error) {
+	p := player{decoder: decode(body)}
+	for p.more() {
+		if p.body[0]&1 != 0 {
+			frames = append(frames, p.sample())
+		} else {
+			frames = append(frames, p.input())
+		}
+	}
+	return frames, p.err
+}
+
+func (p *player) sample() Frame {
+	var s decision.Sample
+	var work, gap bool
+	p.flags(new(bool), &s.Known, &s.Work.Rated, &work, &gap)
+	s.At = p.now()
+	signal := p.text()
+	s.Value, s.AsOf, s.Running = p.float(), p.time(), p.int()
+	if w := &s.Work; work {
+		w.Waiting, w.Busy, w.Arriving, w.Completing, w.BusyAt = p.float(), p.float(), p.float(), p.float(), p.time()
+	}
+	if gap {
+		s.Gap = p.cause()
+	}
+	for i := range p.count() {
+		var measured, changed bool
+		started := p.starts.at(i)
+		if p.flags(&measured, &changed); changed {
+			*started += p.long()
+		}
+		s.Tasks = append(s.Tasks, decision.Task{Age: time.Duration(p.clock - *started), Value: p.float(), Measured: measured})
+	}
+	return Frame{Signal: signal, Sample: &s}
+}
+
+func (p *player) input() Frame {
+	var in decision.Input
+	var hold, paused, pinned bool
+	p.flags(new(bool), &in.GrowOnly, &in.Stopped, &hold, &paused, &pinned)
+	in.Now = p.now()
+	frame := Frame{Input: &in}
+	for _, n := range [...]*int{&frame.To, &in.Wanted, &in.Running, &in.Unplaceable, &in.Withdrawable, &in.Restore, &in.MaxTotal, &in.Others} {
+		*n = p.int()
+	}
+	in.TaskError, in.LastScaled, in.HoldSince = p.text(), p.time(), p.time()
+	if hold {
+		in.Hold = p.cause()
+	}
+	if paused {
+		in.Pause = p.override()
+	}
+	if pinned {
+		in.Pin = p.override()
+	}
+	return frame
+}
+
+func (p *player) override() *decision.Override {
+	o := &decision.Override{Count: p.int()}
+	p.flags(&o.AtLeast)
+	o.Scope, o.Until = p.text(), p.time()
+	return o
+}
+
+func (p *player) cause() decision.Cause {
+	return decision.Cause{Reason: decision.Reason(p.text()), Detail: p.text()}
+}

@@ -1,0 +1,204 @@
+package history
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/waggle/waggle/controller/internal/history/store"
+)
+
+const (
+	writeEvery   = 250 * time.Millisecond
+	writeTimeout = 10 * time.Second
+	lastWrite    = 800 * time.Millisecond
+	retryAfter   = 2 * time.Second
+	// Looking at a refused database again means reading all of it.
+	inspectAfter = time.Minute
+
+	pruneEvery = 5 * time.Minute
+	keepFrames = time.Hour + tapeTime
+	frameBytes = 512 << 20
+	// A routine hold older than keepHolds is kept only if it stood for lastingHold.
+	keepHolds   = 48 * time.Hour
+	lastingHold = 15 * time.Minute
+)
+
+// Run writes until ctx ends, and then once more. It outlasts every failure of the store, and returns nil.
+func (h *History) Run(ctx context.Context) error {
+	if h.open == nil {
+		<-ctx.Done()
+		return nil
+	}
+	err := h.connect(ctx)
+	h.report(ctx, err)
+	close(h.tried)
+	var pruning sync.WaitGroup
+	pruning.Go(func() { h.keepPruning(ctx) })
+	h.keepWriting(ctx, time.Now().Add(pause(err)))
+
+	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastWrite)
+	defer cancel()
+	h.mu.Lock()
+	h.saveAll(time.Now())
+	h.mu.Unlock()
+	if h.Fault() == nil || h.shared {
+		h.report(context.WithoutCancel(ctx), h.write(last))
+	}
+	pruning.Wait()
+	h.disconnect()
+	return nil
+}
+
+func (h *History) keepWriting(ctx context.Context, retry time.Time) {
+	ticker := time.NewTicker(writeEvery)
+	defer ticker.Stop()
+	for saved := (time.Time{}); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		now := time.Now()
+		h.mu.Lock()
+		due := now.Sub(saved) > time.Second-writeEvery/2
+		if due {
+			h.saveDue(now)
+			saved = now
+		}
+		due = due || len(h.out.events) > 0
+		h.mu.Unlock()
+		if due && !now.Before(retry) {
+			err := h.write(ctx)
+			h.report(ctx, err)
+			retry = time.Now().Add(pause(err))
+		}
+	}
+}
+
+func pause(err error) time.Duration {
+	switch {
+	case err == nil:
+		return 0
+	case errors.Is(err, store.ErrUntouched):
+		return inspectAfter
+	default:
+		return retryAfter
+	}
+}
+
+// write empties the outbox.
+func (h *History) write(ctx context.Context) error {
+	if err := h.connect(ctx); err != nil {
+		return err
+	}
+	for {
+		h.mu.Lock()
+		events, batch := h.out.next()
+		h.mu.Unlock()
+		if len(events)+len(batch.Chunks)+len(batch.Spans) == 0 {
+			return nil
+		}
+		for _, event := range events {
+			batch.Events = append(batch.Events, h.packer.pack(event))
+		}
+		limited, cancel := context.WithTimeout(ctx, writeTimeout)
+		err := h.db.Write(limited, batch)
+		cancel()
+		if err != nil {
+			if ctx.Err() == nil && !store.Passing(err) {
+				h.report(ctx, err)
+				h.disconnect()
+			}
+			return err
+		}
+		h.mu.Lock()
+		h.out.written(batch)
+		h.mu.Unlock()
+		if len(events) < batchRows && len(batch.Chunks) < batchRows {
+			return nil
+		}
+	}
+}
+
+// connect opens the store if need be. Only Run changes h.db, so it may read it without the lock.
+func (h *History) connect(ctx context.Context) error {
+	if h.db != nil {
+		return nil
+	}
+	db, err := h.open(ctx)
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.db = db
+	return err
+}
+
+func (h *History) disconnect() {
+	h.mu.Lock()
+	db := h.db
+	h.db = nil
+	h.mu.Unlock()
+	if db != nil {
+		db.Close()
+	}
+}
+
+// report logs the start and the end of a fault. An error that comes of stopping is none.
+func (h *History) report(ctx context.Context, err error) {
+	if ctx.Err() != nil {
+		return
+	}
+	h.mu.Lock()
+	before := h.fault
+	h.fault = err
+	h.mu.Unlock()
+	switch {
+	case err == nil && before != nil:
+		h.log.Info("history is recorded again")
+	case err != nil && (before == nil || pause(err) > pause(before)):
+		h.log.Error("history is not recorded", zap.Error(err))
+	}
+}
+
+func (h *History) keepPruning(ctx context.Context) {
+	// The first turn comes early, for a controller that never runs long.
+	for wait, failed := pruneEvery/10, false; ; wait = pruneEvery {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(wait):
+		}
+		h.mu.Lock()
+		// Of several controllers on one store, the leader prunes.
+		ours := h.db != nil && (!h.shared || h.term.ID != 0)
+		h.mu.Unlock()
+		if !ours {
+			continue
+		}
+		err := h.prune(ctx, time.Now())
+		if err != nil && !failed && ctx.Err() == nil && h.Fault() == nil {
+			h.log.Warn("old history is not deleted", zap.Error(err))
+		}
+		failed = err != nil
+	}
+}
+
+func (h *History) prune(ctx context.Context, now time.Time) error {
+	ctx, cancel := context.WithTimeout(ctx, pruneEvery)
+	defer cancel()
+	db, err := h.opened(ctx)
+	if err != nil {
+		return err
+	}
+	old := store.Expiry{
+		Events: nanos(now.Add(-h.retention)), Routine: nanos(now.Add(-keepHolds)), Lasting: lastingHold,
+		Chunks: map[int64]int64{store.FrameStep: nanos(now.Add(-keepFrames))}, FrameBytes: frameBytes,
+	}
+	for _, t := range tiers() {
+		old.Chunks[t.step] = nanos(now.Add(-min(t.keep, h.retention))) - t.chunk*second
+	}
+	return db.Prune(ctx, old)
+}

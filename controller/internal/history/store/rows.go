@@ -1,0 +1,188 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"slices"
+
+	"github.com/waggle/waggle/pkg/api"
+)
+
+// Event is one event. ID tells apart, and orders, those of the same time.
+type Event struct {
+	Service string
+	Kind    api.EventKind
+	At, ID  int64
+	// Routine events are thinned with age.
+	Routine bool
+	Body    []byte
+}
+
+// Key names a chunk: what one writer recorded of one service from Start on.
+type Key struct {
+	Service string
+	// Step is the seconds in each of its cells, or FrameStep.
+	Step          int64
+	Start, Writer int64
+}
+
+// FrameStep is the Step of a chunk of frames.
+const FrameStep = 0
+
+// Chunk is a run of cells or frames.
+type Chunk struct {
+	Key
+	Body []byte
+}
+
+// Span is a term of leadership or, unless Recorded, a time whose data was lost.
+type Span struct {
+	ID           int64
+	Node         string
+	Since, Until int64
+	Recorded     bool
+}
+
+// Batch is written whole or not at all. Writing it twice does no harm, so one with an unclear fate is written again.
+type Batch struct {
+	Events []Event
+	Chunks []Chunk
+	Spans  []Span
+}
+
+// Write stores a batch. Its chunks and spans replace their earlier forms.
+func (s *Store) Write(ctx context.Context, b Batch) error {
+	return s.change(ctx, func(tx *sql.Tx) error {
+		err := insert(ctx, tx, `INSERT INTO waggle_events VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING`,
+			b.Events, func(e Event) []any { return []any{escape(e.Service), string(e.Kind), e.At, e.ID, e.Routine, e.Body} })
+		if err != nil {
+			return err
+		}
+		err = insert(ctx, tx, `INSERT INTO waggle_chunks VALUES ($1, $2, $3, $4, $5, $6)
+			ON CONFLICT (service, step, start, writer) DO UPDATE SET size = excluded.size, body = excluded.body`,
+			b.Chunks, func(c Chunk) []any { return []any{escape(c.Service), c.Step, c.Start, c.Writer, len(c.Body), c.Body} })
+		if err != nil {
+			return err
+		}
+		return insert(ctx, tx, `INSERT INTO waggle_spans VALUES ($1, $2, $3, $4, $5)
+			ON CONFLICT (id) DO UPDATE SET since = excluded.since, until = excluded.until`,
+			b.Spans, func(p Span) []any { return []any{p.ID, escape(p.Node), p.Since, p.Until, p.Recorded} })
+	})
+}
+
+func insert[T any](ctx context.Context, tx *sql.Tx, query string, rows []T, values func(T) []any) error {
+	if len(rows) == 0 {
+		return nil
+	}
+	statement, err := tx.PrepareContext(ctx, query)
+	if err != nil {
+		return err
+	}
+	defer statement.Close()
+	for _, row := range rows {
+		if _, err := statement.ExecContext(ctx, values(row)...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// each calls row after every scan into the fields.
+func (s *Store) each(ctx context.Context, query string, args, fields []any, row func() error) error {
+	rows, err := s.db.QueryContext(ctx, query, args...)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		if err := rows.Scan(fields...); err != nil {
+			return err
+		}
+		if err := row(); err != nil {
+			return err
+		}
+	}
+	return rows.Err()
+}
+
+// kinds lists the kinds that are stored, with one step in the index for each.
+func (s *Store) kinds(ctx context.Context) (kinds []api.EventKind, err error) {
+	var kind api.EventKind
+	err = s.each(ctx, `WITH RECURSIVE k (kind) AS (
+			SELECT min(kind) FROM waggle_events UNION ALL
+			SELECT (SELECT min(e.kind) FROM waggle_events e WHERE e.kind > k.kind) FROM k WHERE k.kind IS NOT NULL)
+		SELECT kind FROM k WHERE kind IS NOT NULL`, nil, []any{&kind}, func() error {
+		kinds = append(kinds, kind)
+		return nil
+	})
+	return kinds, err
+}
+
+// Events gives the newest events in a time, newest first. No service or no kinds means all.
+func (s *Store) Events(ctx context.Context, service string, kinds []api.EventKind, since, until int64, limit int) ([]Event, error) {
+	stored, err := s.kinds(ctx)
+	if err != nil {
+		return nil, err
+	}
+	where, only := forService(service, "$5")
+	var events []Event
+	// Kind by kind, an index gives the rows in order, however rare the kind is.
+	for _, kind := range stored {
+		if len(kinds) > 0 && !slices.Contains(kinds, kind) {
+			continue
+		}
+		e := Event{Kind: kind}
+		err := s.each(ctx, `SELECT service, at, id, body FROM waggle_events WHERE kind = $1 AND at BETWEEN $2 AND $3`+where+
+			` ORDER BY at DESC, id DESC LIMIT $4`, append([]any{string(kind), since, until, limit}, only...),
+			[]any{&e.Service, &e.At, &e.ID, &e.Body}, func() error {
+				e.Service = unescape(e.Service)
+				events = append(events, e)
+				return nil
+			})
+		if err != nil {
+			return nil, err
+		}
+		if events = Newest(events, limit); len(events) == limit {
+			since = events[limit-1].At
+		}
+	}
+	return events, nil
+}
+
+// Newest sorts events, newest first, and keeps one of each up to a limit.
+func Newest(events []Event, limit int) []Event {
+	order := func(a, b Event) int { return cmp.Or(cmp.Compare(b.At, a.At), cmp.Compare(b.ID, a.ID)) }
+	slices.SortFunc(events, order)
+	events = slices.CompactFunc(events, func(a, b Event) bool { return order(a, b) == 0 })
+	return events[:min(limit, len(events))]
+}
+
+func forService(service, parameter string) (where string, args []any) {
+	if service == "" {
+		return "", nil
+	}
+	return " AND service = " + parameter, []any{escape(service)}
+}
+
+// Chunks visits, oldest first, the chunks of a step that start in a time. No service means all.
+func (s *Store) Chunks(ctx context.Context, service string, step, since, until int64, visit func(Chunk) error) error {
+	where, only := forService(service, "$4")
+	c := Chunk{Key: Key{Step: step}}
+	return s.each(ctx, `SELECT service, start, writer, body FROM waggle_chunks WHERE step = $1 AND start BETWEEN $2 AND $3`+where+
+		` ORDER BY start`, append([]any{step, since, until}, only...), []any{&c.Service, &c.Start, &c.Writer, &c.Body}, func() error {
+		c.Service = unescape(c.Service)
+		return visit(c)
+	})
+}
+
+// Spans gives the spans that touch a time, without their nodes.
+func (s *Store) Spans(ctx context.Context, since, until int64) (spans []Span, err error) {
+	var p Span
+	err = s.each(ctx, `SELECT id, since, until, recorded FROM waggle_spans WHERE until >= $1 AND since <= $2`,
+		[]any{since, until}, []any{&p.ID, &p.Since, &p.Until, &p.Recorded}, func() error {
+			spans = append(spans, p)
+			return nil
+		})
+	return spans, err
+}
