@@ -90,6 +90,6 @@ const table = (services, trends) => h('table.card.services',
     h('th', { scope: 'row' }, h('a', { href: link(service.name) }, service.name)),
     h('td', state(service)),
     h('td', h('strong', service.running), service.running !== service.wanted && ` of ${service.wanted}`,
-      h('span.bounds', `${service.decision.min}–${service.decision.max}`)),
+      h('span.bounds', `bounds ${service.decision.min}–${service.decision.max}`)),
     h('td', service.decision.readings.map(meter)),
     h('td', sparkline(Object.hasOwn(trends.wanted, service.name) ? trends.wanted[service.name] : []))))));
