@@ -15,8 +15,10 @@ import (
 	"github.com/waggle/waggle/controller/internal/desk"
 	"github.com/waggle/waggle/controller/internal/keys"
 	"github.com/waggle/waggle/controller/internal/lease"
+	"github.com/waggle/waggle/controller/internal/metrics"
 	"github.com/waggle/waggle/controller/internal/model"
 	"github.com/waggle/waggle/controller/internal/swarm"
+	"github.com/waggle/waggle/controller/internal/webhook"
 	"github.com/waggle/waggle/pkg/agent"
 	"github.com/waggle/waggle/pkg/policy"
 )
@@ -38,7 +40,10 @@ type Config struct {
 	// Defaults are the defaults of labels.
 	Defaults policy.Defaults
 	Sources  Sources
-	Log      *zap.Logger
+	Webhook  Webhook
+	// Version is shown in /metrics.
+	Version string
+	Log     *zap.Logger
 }
 
 // controller holds the parts that outlast a term of leadership.
@@ -50,6 +55,10 @@ type controller struct {
 	ring   *keys.Ring
 	// desk is nil unless this controller leads, and is ready to.
 	desk atomic.Pointer[desk.Desk]
+	// term is set with desk.
+	term atomic.Pointer[metrics.Term]
+	// sender is nil without a webhook.
+	sender *webhook.Sender
 }
 
 // Run runs a controller until the context ends. It returns an error only for a
@@ -78,6 +87,11 @@ func Run(ctx context.Context, config Config) error {
 		ring:  keys.NewRing(docker, config.Log),
 	}
 	c.lease.Announce(internal.Addr().String())
+	if target := config.Webhook.target; target != nil {
+		c.sender = webhook.NewSender(target, config.Log)
+		stop := c.sender.Start()
+		defer stop()
+	}
 	server := c.server()
 
 	parts, ctx := errgroup.WithContext(ctx)

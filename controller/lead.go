@@ -9,6 +9,7 @@ import (
 
 	"github.com/waggle/waggle/controller/internal/desk"
 	"github.com/waggle/waggle/controller/internal/ledger"
+	"github.com/waggle/waggle/controller/internal/metrics"
 	"github.com/waggle/waggle/controller/internal/outlier"
 	"github.com/waggle/waggle/controller/internal/override"
 	"github.com/waggle/waggle/controller/internal/restarter"
@@ -54,9 +55,18 @@ func (c *controller) lead(ctx context.Context) {
 		NodeID: c.docker.NodeID(), Since: since, Warnings: warnings, Sources: outside.Status, Reports: reports,
 	})
 	defer c.desk.Store(nil)
+	tally := metrics.NewTally()
+	loop.Witnesses = append(loop.Witnesses, tally)
+	c.term.Store(&metrics.Term{Status: c.desk.Load().Status, Tally: tally})
+	defer c.term.Store(nil)
 
 	exists := func(serviceID string) bool { return c.model.Snapshot().Services[serviceID] != nil }
 	var parts sync.WaitGroup
+	if c.sender != nil {
+		watcher := c.sender.Watch()
+		loop.Witnesses = append(loop.Witnesses, watcher)
+		parts.Go(func() { watcher.Run(ctx, c.docker.NodeID(), c.model.Snapshot, outside.Status) })
+	}
 	parts.Go(func() { source.Poll(ctx, counters, c.model.Snapshot, samples) })
 	parts.Go(func() { outside.Run(ctx, c.model.Snapshot, samples) })
 	parts.Go(func() { source.Poll(ctx, reports, c.model.Snapshot, samples) })

@@ -21,7 +21,7 @@ func (c *controller) server() *web.Server {
 	return &web.Server{
 		Token: c.Token, Ring: c.ring, Link: link,
 		Reports: gate.New(gate.Parts{World: c.model.Snapshot, Key: c.ring.Key, Link: link, Store: c.reportStore, LeaderAddress: c.leaderAddress}),
-		Desk:    c.openDesk, LeaderAddress: c.leaderAddress, Health: c.health,
+		Desk:    c.openDesk, LeaderAddress: c.leaderAddress, Health: c.health, Metrics: c.metrics(),
 	}
 }
 

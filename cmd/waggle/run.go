@@ -23,6 +23,7 @@ type runCommand struct {
 	tokenFlags
 	InternalListen string `default:":7071" help:"Address for the overlay networks. Never publish it."`
 	AgentPort      uint16 `default:"7072" help:"Port that the agents listen on."`
+	webhookFlags
 	logFlags
 }
 
@@ -57,9 +58,14 @@ func (r *runCommand) Run(ctx context.Context, c console) error {
 		if err != nil {
 			return err
 		}
+		webhook, err := r.webhook()
+		if err != nil {
+			return err
+		}
 		return controller.Run(ctx, controller.Config{
 			Listen: r.Listen, Token: token, MaxTotalReplicas: r.MaxTotalReplicas,
 			InternalListen: r.InternalListen, AgentPort: int(r.AgentPort), Defaults: defaults, Sources: sources, Log: log,
+			Webhook: webhook, Version: buildVersion(),
 		})
 	})
 }

@@ -37,6 +37,8 @@ type Server struct {
 	LeaderAddress func() string
 	// Health is nil when the controller is well.
 	Health func() error
+	// Metrics answers Prometheus, for this controller alone.
+	Metrics http.Handler
 }
 
 // route is one call of the API.
@@ -86,6 +88,7 @@ func (s *Server) Internal() http.Handler {
 		}
 		_, _ = w.Write([]byte("ok\n"))
 	})
+	mux.Handle("GET /metrics", s.Metrics)
 	// A request is passed on once at most, so two controllers cannot play catch.
 	mux.Handle(peer.Prefix+"/", http.MaxBytesHandler(s.fromPeer(s.api(noLeader)), maxBody))
 	mux.Handle("POST "+peer.Prefix+gate.PeerPath, http.MaxBytesHandler(s.fromPeer(http.HandlerFunc(s.Reports.FromPeer)), gate.MaxMessage))

@@ -1,0 +1,42 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+)
+
+func TestAWebhookFileIsTakenAsPeopleSaveIt(t *testing.T) {
+	const url = "http://127.0.0.1/hunter2"
+	want, err := webhookFlags{Webhook: url, WebhookFormat: "slack"}.webhook()
+	if err != nil {
+		t.Fatal(err)
+	}
+	utf16 := "\xff\xfe" + strings.Join(strings.Split(url+"\r\n", ""), "\x00") + "\x00"
+	for _, text := range []string{url + "\r\n", "\ufeff" + url, ` "` + url + "\"\n\n", utf16} {
+		path := filepath.Join(t.TempDir(), "webhook")
+		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if got, err := (webhookFlags{WebhookFile: path, WebhookFormat: " Slack"}).webhook(); err != nil || !reflect.DeepEqual(got, want) {
+			t.Errorf("%q: got %+v, %v", text, got, err)
+		}
+	}
+}
+
+func TestABadWebhookStopsTheStartAndIsNotShown(t *testing.T) {
+	for arg, want := range map[string]string{
+		"--webhook=127.0.0.1/hunter2":                           "must start with https://",
+		"--webhook=http://me:hunter2%@127.0.0.1/":               "not a valid URL",
+		"--webhook=http://127.0.0.1:99999/hunter2":              "port",
+		"--webhook=http://127.0.0.1/hunter2 http://127.0.0.1/b": "one URL",
+		"--webhook-file=http://127.0.0.1/hunter2":               "no such file",
+		"--webhook-format=http://127.0.0.1/hunter2":             "json or slack",
+	} {
+		if got := waggle(t, "run", arg); got.status != 1 || !strings.Contains(got.out, want) || strings.Contains(got.out+got.err, "hunter2") {
+			t.Errorf("%s: got %+v, want %s", arg, got, want)
+		}
+	}
+}

@@ -1,0 +1,61 @@
+package metrics
+
+import "github.com/prometheus/client_golang/prometheus"
+
+// The loop's histogram is kept by each term's Tally.
+const (
+	loopName = "waggle_loop_duration_seconds"
+	loopHelp = "Time taken to evaluate one batch of samples."
+)
+
+// family is one metric. Its name and labels are a promise, and docs/monitoring.md lists them.
+type family struct {
+	desc *prometheus.Desc
+	kind prometheus.ValueType
+}
+
+type families struct {
+	all []family
+
+	build, leader, history, messages       family
+	reading, threshold                     family
+	wanted, running, least, most           family
+	reason, warning, decisions, scalings   family
+	labels, source, refused, unknownSender family
+	faults                                 family
+}
+
+func newFamilies() *families {
+	f := &families{}
+	of := func(kind prometheus.ValueType) func(name, help string, labels ...string) family {
+		return func(name, help string, labels ...string) family {
+			made := family{prometheus.NewDesc(name, help, labels, nil), kind}
+			f.all = append(f.all, made)
+			return made
+		}
+	}
+	gauge, counter := of(prometheus.GaugeValue), of(prometheus.CounterValue)
+
+	f.build = gauge("waggle_build_info", "Always 1.", "version", "goversion")
+	f.leader = gauge("waggle_leader", "1 while this controller holds the lease and its loop answers.")
+	f.history = gauge("waggle_history_healthy", "1 while the history is being written.")
+	f.messages = counter("waggle_webhook_messages_total", "Messages for the webhook, sent or dropped.", "result")
+
+	f.reading = gauge("waggle_signal_reading", "A signal's reading per replica. Absent while there is none.", "service", "signal", "unit")
+	f.threshold = gauge("waggle_signal_threshold", "A signal's out, target and in.", "service", "signal", "unit", "threshold")
+	f.wanted = gauge("waggle_replicas_wanted", "The count in the service's spec.", "service")
+	f.running = gauge("waggle_replicas_running", "Replicas that run.", "service")
+	f.least = gauge("waggle_replicas_min", "The lower bound in force.", "service")
+	f.most = gauge("waggle_replicas_max", "The upper bound in force.", "service")
+	f.reason = gauge("waggle_service_reason", "1 for the reason of the latest decision.", "service", "reason")
+	f.warning = gauge("waggle_service_warning", "1 while a hold needs attention.", "service")
+	f.decisions = counter("waggle_decisions_total", "Decisions, holds included.", "service", "reason")
+	f.scalings = counter("waggle_scalings_total", "Counts that Waggle wrote.", "service", "direction", "reason")
+	f.labels = gauge("waggle_label_problems", "A service's invalid or ignored labels. Absent while it has neither.", "service", "kind")
+	f.source = gauge("waggle_source_healthy", "1 while a source answers.", "source", "kind")
+	f.refused = counter("waggle_reports_refused_total", "Refused reports of a service.", "service", "reason")
+	f.unknownSender = counter("waggle_reports_unknown_sender_total", "Reports refused for naming no known task or token.")
+	f.faults = gauge("waggle_controller_warnings", "Faults that belong to no one service.")
+	f.all = append(f.all, family{desc: prometheus.NewDesc(loopName, loopHelp, nil, nil)})
+	return f
+}

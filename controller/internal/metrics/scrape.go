@@ -1,0 +1,81 @@
+package metrics
+
+import (
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/waggle/waggle/pkg/api"
+	"github.com/waggle/waggle/pkg/policy"
+)
+
+// scrape makes the series of one answer.
+type scrape struct {
+	*families
+	out chan<- prometheus.Metric
+}
+
+func (s scrape) add(f family, value float64, labels ...string) {
+	metric, err := prometheus.NewConstMetric(f.desc, f.kind, value, labels...)
+	if err != nil {
+		metric = prometheus.NewInvalidMetric(f.desc, err)
+	}
+	s.out <- metric
+}
+
+func (s scrape) addStatus(status api.Status) {
+	for _, service := range status.Services {
+		s.addService(service)
+	}
+	for _, entry := range status.LabelProblems {
+		s.add(s.labels, float64(len(entry.Problems)), entry.Service, "invalid")
+		s.add(s.labels, float64(len(entry.Hints)), entry.Service, "ignored")
+	}
+	for _, source := range status.Sources {
+		s.add(s.source, truth(source.Healthy), source.Name, source.Kind)
+	}
+	for _, r := range status.Reports.Services {
+		s.add(s.refused, float64(r.WrongAddress), r.Service, "wrong_address")
+		s.add(s.refused, float64(r.Malformed), r.Service, "malformed")
+		s.add(s.refused, float64(r.TooLarge), r.Service, "too_large")
+		s.add(s.refused, float64(r.TooFrequent), r.Service, "too_frequent")
+	}
+	s.add(s.unknownSender, float64(status.Reports.UnknownSender))
+	s.add(s.faults, float64(len(status.Warnings)))
+}
+
+func (s scrape) addService(service api.Service) {
+	name, d := service.Name, service.Decision
+	s.add(s.wanted, float64(service.Wanted), name)
+	s.add(s.running, float64(service.Running), name)
+	if d.At.IsZero() {
+		return // nothing has been decided yet
+	}
+	s.add(s.least, float64(d.Min), name)
+	s.add(s.most, float64(d.Max), name)
+	s.add(s.reason, 1, name, d.Reason)
+	s.add(s.warning, truth(d.Warning), name)
+	for _, r := range d.Readings {
+		unit, per := string(r.Unit), 1.0
+		if r.Unit == policy.Percent {
+			unit, per = "ratio", 100
+		}
+		if r.Value != nil {
+			s.add(s.reading, *r.Value/per, name, r.Signal, unit)
+		}
+		s.add(s.threshold, r.Out/per, name, r.Signal, unit, "out")
+		s.add(s.threshold, r.Target/per, name, r.Signal, unit, "target")
+		s.add(s.threshold, r.In/per, name, r.Signal, unit, "in")
+	}
+}
+
+func (s scrape) addTally(t *Tally) {
+	for name, counts := range t.copy() {
+		for _, c := range counts {
+			if c.direction == "" {
+				s.add(s.decisions, float64(c.n), name, c.reason)
+			} else {
+				s.add(s.scalings, float64(c.n), name, c.direction, c.reason)
+			}
+		}
+	}
+	s.out <- t.loop
+}

@@ -1,0 +1,83 @@
+package metrics
+
+import (
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/waggle/waggle/controller/internal/model"
+	"github.com/waggle/waggle/controller/internal/scaler"
+	"github.com/waggle/waggle/pkg/api"
+	"github.com/waggle/waggle/pkg/decision"
+)
+
+// Tally is the scaler.Witness that counts, for one term of leadership.
+type Tally struct {
+	scaler.Unmoved
+	loop prometheus.Histogram
+
+	mu       sync.Mutex
+	services map[string][]count // by name; a service meets few reasons, so a scan finds one
+}
+
+// count is of scalings, or with no direction of decisions.
+type count struct {
+	direction, reason string
+	n                 uint64
+}
+
+// NewTally makes a Tally that has counted nothing.
+func NewTally() *Tally {
+	return &Tally{services: map[string][]count{}, loop: prometheus.NewHistogram(prometheus.HistogramOpts{
+		Name: loopName, Help: loopHelp, Buckets: []float64{0.0001, 0.001, 0.005, 0.025, 0.1, 0.25, 1, 5},
+	})}
+}
+
+// Decided implements scaler.Witness. It allocates only at a service's first decision for a reason.
+func (t *Tally) Decided(service *model.Service, _ *decision.Input, d *decision.Decision) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.add(service.Name, "", string(d.Reason))
+}
+
+// Happened implements scaler.Witness.
+func (t *Tally) Happened(event api.Event) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	switch {
+	case event.Kind == api.PolicySet && event.Reason == "unmanaged":
+		delete(t.services, event.Service)
+	case event.Kind != api.Scaled || t.services[event.Service] == nil: // a write can end after its service
+	case *event.To > *event.From:
+		t.add(event.Service, "out", event.Reason)
+	default:
+		t.add(event.Service, "in", event.Reason)
+	}
+}
+
+// Passed implements scaler.Witness.
+func (t *Tally) Passed(took time.Duration) { t.loop.Observe(took.Seconds()) }
+
+func (t *Tally) add(service, direction, reason string) {
+	counts := t.services[service]
+	for i := range counts {
+		if counts[i].reason == reason && counts[i].direction == direction {
+			counts[i].n++
+			return
+		}
+	}
+	t.services[service] = append(counts, count{direction, reason, 1})
+}
+
+// copy lets a scrape make its series without keeping the loop waiting.
+func (t *Tally) copy() map[string][]count {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	services := make(map[string][]count, len(t.services))
+	for name, counts := range t.services {
+		services[name] = slices.Clone(counts)
+	}
+	return services
+}

@@ -1,0 +1,86 @@
+package webhook
+
+import (
+	"time"
+
+	"github.com/waggle/waggle/pkg/api"
+)
+
+// The kinds of problem.
+const (
+	ofHold   = "hold"
+	ofLabels = "labels"
+	ofSource = "source"
+)
+
+// memory is how long a problem that was over counts as returning, and the longest calm asked of it.
+const memory = time.Hour
+
+// subject tells one problem from another. A hold that changes its reason is the same problem.
+type subject struct{ problem, service, source string }
+
+type symptom struct{ reason, why string }
+
+type problem struct {
+	symptom
+	seen   time.Time
+	lasted time.Duration
+	told   bool
+	// repeats counts the times that it has been told to be over.
+	repeats int
+}
+
+// tracker turns problems that come and go into few messages.
+type tracker struct {
+	target *Target
+	known  map[subject]*problem
+}
+
+// update is called every lookEvery. What send has no room for is offered again at the next call.
+func (t tracker) update(now time.Time, present map[subject]symptom, send func(message) bool) {
+	for s, symptom := range present {
+		p := t.known[s]
+		if p == nil {
+			p = &problem{}
+			t.known[s] = p
+		}
+		p.symptom, p.seen, p.lasted = symptom, now, p.lasted+lookEvery
+		if !p.told && p.lasted >= t.target.Lasting {
+			p.told = send(s.message(now, kindProblem, p.symptom))
+		}
+	}
+	for s, p := range t.known {
+		absent := now.Sub(p.seen)
+		switch {
+		case p.told:
+			// Each return doubles the calm, so one that flaps at any pace ends up as one long problem.
+			calm := min(t.target.Calm<<min(p.repeats, 10), memory)
+			if absent >= calm && send(s.message(now, kindResolved, symptom{p.reason, s.ending()})) {
+				*p = problem{seen: now, repeats: p.repeats + 1}
+			}
+		case absent >= memory, absent >= t.target.Calm && p.repeats == 0:
+			delete(t.known, s)
+		case absent >= t.target.Calm:
+			p.lasted = 0
+		}
+	}
+}
+
+func (s subject) message(now time.Time, kind api.EventKind, about symptom) message {
+	return message{
+		Event:   api.Event{At: now.UTC(), Kind: kind, Service: s.service, Reason: about.reason, Why: about.why},
+		Problem: s.problem, Source: s.source,
+	}
+}
+
+// ending is worded to be true of a service that was removed, too.
+func (s subject) ending() string {
+	switch s.problem {
+	case ofLabels:
+		return "The invalid labels are gone."
+	case ofSource:
+		return "The source answers again."
+	default:
+		return "The hold that needed attention is over."
+	}
+}

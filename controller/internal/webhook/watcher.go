@@ -1,0 +1,98 @@
+package webhook
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/waggle/waggle/controller/internal/model"
+	"github.com/waggle/waggle/controller/internal/scaler"
+	"github.com/waggle/waggle/controller/internal/wait"
+	"github.com/waggle/waggle/pkg/api"
+	"github.com/waggle/waggle/pkg/decision"
+)
+
+const (
+	lookEvery = time.Second
+	// A hold's sentence has its numbers, and takes time to make, so it is renewed only this often.
+	renewSentence = 10 * time.Second
+)
+
+// Watcher is the scaler.Witness that finds what is worth a message, for one term of leadership.
+type Watcher struct {
+	scaler.Unmoved
+	sender *Sender
+
+	mu    sync.Mutex
+	holds map[string]hold // by service name: those whose latest decision is a warning
+}
+
+type hold struct {
+	symptom
+	at time.Time
+}
+
+// Watch makes a Watcher whose messages go to this Sender.
+func (s *Sender) Watch() *Watcher { return &Watcher{sender: s, holds: map[string]hold{}} }
+
+// Happened implements scaler.Witness.
+func (w *Watcher) Happened(event api.Event) {
+	switch {
+	case event.Kind == api.Scaled:
+		if !w.sender.enqueue(message{Event: event}) {
+			w.sender.drop("the queue is full")
+		}
+	case event.Kind == api.PolicySet && event.Reason == "unmanaged":
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		delete(w.holds, event.Service)
+	}
+}
+
+// Decided implements scaler.Witness.
+func (w *Watcher) Decided(service *model.Service, _ *decision.Input, d *decision.Decision) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if !d.Warning || d.Reason == decision.InvalidPolicy { // invalid labels are a problem of their own
+		delete(w.holds, service.Name)
+	} else if was := w.holds[service.Name]; was.reason != string(d.Reason) || d.At.Sub(was.at) >= renewSentence {
+		w.holds[service.Name] = hold{symptom{string(d.Reason), d.Sentence()}, d.At}
+	}
+}
+
+// Run follows the problems until the context ends.
+func (w *Watcher) Run(ctx context.Context, nodeID string, world func() *model.Snapshot, sources func() []api.Source) {
+	problems := tracker{target: w.sender.target, known: map[subject]*problem{}}
+	for wait.For(ctx, lookEvery) {
+		snapshot := world()
+		problems.update(time.Now(), w.present(snapshot, sources()), func(m message) bool {
+			m.Node = snapshot.NodeName(nodeID)
+			return w.sender.enqueue(m)
+		})
+	}
+}
+
+func (w *Watcher) present(world *model.Snapshot, sources []api.Source) map[subject]symptom {
+	present := map[subject]symptom{}
+	for _, service := range world.Services {
+		if n := len(service.Problems); n > 0 {
+			why := fmt.Sprintf("The labels are invalid: %v", service.Problems[0])
+			if n > 1 {
+				why += fmt.Sprintf(" (and %d more)", n-1)
+			}
+			present[subject{problem: ofLabels, service: service.Name}] = symptom{string(decision.InvalidPolicy), why + "."}
+		}
+	}
+	for _, source := range sources {
+		if !source.Healthy {
+			present[subject{problem: ofSource, source: source.Name}] = symptom{why: "The source is failing: " + source.Error + "."}
+		}
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for name, h := range w.holds {
+		present[subject{problem: ofHold, service: name}] = h.symptom
+	}
+	return present
+}
