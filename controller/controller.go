@@ -8,11 +8,13 @@ import (
 	"fmt"
 	"net"
 	"sync/atomic"
+	"time"
 
 	"go.uber.org/zap"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/waggle/waggle/controller/internal/desk"
+	"github.com/waggle/waggle/controller/internal/history"
 	"github.com/waggle/waggle/controller/internal/keys"
 	"github.com/waggle/waggle/controller/internal/lease"
 	"github.com/waggle/waggle/controller/internal/metrics"
@@ -40,7 +42,12 @@ type Config struct {
 	// Defaults are the defaults of labels.
 	Defaults policy.Defaults
 	Sources  Sources
-	Webhook  Webhook
+	// History is a PostgreSQL URL or "off". Empty means SQLite in DataDir, or none without one.
+	History string
+	DataDir string
+	// Retention is how long the history is kept; the default is 30 days.
+	Retention time.Duration
+	Webhook   Webhook
 	// Version is shown in /metrics.
 	Version string
 	Log     *zap.Logger
@@ -49,10 +56,13 @@ type Config struct {
 // controller holds the parts that outlast a term of leadership.
 type controller struct {
 	Config
-	docker *swarm.Client
-	model  *model.Reconciler
-	lease  *lease.Lease
-	ring   *keys.Ring
+	docker  *swarm.Client
+	model   *model.Reconciler
+	lease   *lease.Lease
+	ring    *keys.Ring
+	history *history.History
+	// announced is where the other controllers reach this one.
+	announced string
 	// desk is nil unless this controller leads, and is ready to.
 	desk atomic.Pointer[desk.Desk]
 	// term is set with desk.
@@ -66,6 +76,10 @@ type controller struct {
 func Run(ctx context.Context, config Config) error {
 	config.Log = cmp.Or(config.Log, zap.NewNop())
 	config.AgentPort = cmp.Or(config.AgentPort, agent.Port)
+	past, err := newHistory(config)
+	if err != nil {
+		return err
+	}
 	docker, err := swarm.Connect(ctx, config.DockerHost)
 	if err != nil {
 		return unlessStopped(ctx, err)
@@ -81,12 +95,12 @@ func Run(ctx context.Context, config Config) error {
 		return fmt.Errorf("%w; stop what uses that address, or set --listen", err)
 	}
 	c := &controller{
-		Config: config, docker: docker,
+		Config: config, docker: docker, history: past, announced: internal.Addr().String(),
 		model: model.NewReconciler(docker, config.Defaults, config.Log),
 		lease: lease.New(docker, docker.NodeID(), config.Log),
 		ring:  keys.NewRing(docker, config.Log),
 	}
-	c.lease.Announce(internal.Addr().String())
+	c.lease.Announce(c.announced)
 	if target := config.Webhook.target; target != nil {
 		c.sender = webhook.NewSender(target, config.Log)
 		stop := c.sender.Start()
@@ -96,7 +110,7 @@ func Run(ctx context.Context, config Config) error {
 
 	parts, ctx := errgroup.WithContext(ctx)
 	parts.Go(func() error { return c.model.Run(ctx) })
-	parts.Go(func() error { return c.lease.Run(ctx, c.lead) })
+	parts.Go(func() error { return c.compete(ctx) })
 	parts.Go(func() error { return c.ring.Run(ctx) })
 	parts.Go(func() error { return server.Reports.Run(ctx) })
 	parts.Go(func() error { return serve(ctx, internal, server.Internal(), c.Log) })

@@ -72,6 +72,7 @@ func (c *controller) lead(ctx context.Context) {
 	parts.Go(func() { source.Poll(ctx, reports, c.model.Snapshot, samples) })
 	parts.Go(func() { reports.Run(ctx) })
 	parts.Go(func() { replacer.Run(ctx) })
+	parts.Go(func() { c.recordTerm(ctx, since) })
 	parts.Go(func() { records.Run(ctx) })
 	parts.Go(func() { overrides.Run(ctx, exists) })
 	parts.Go(func() { keeper.Run(ctx, exists) })

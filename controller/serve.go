@@ -19,7 +19,7 @@ import (
 func (c *controller) server() *web.Server {
 	link := peer.NewLink(c.ring)
 	return &web.Server{
-		Token: c.Token, Ring: c.ring, Link: link,
+		Token: c.Token, Ring: c.ring, Link: link, Archive: c.archive(link),
 		Reports: gate.New(gate.Parts{World: c.model.Snapshot, Key: c.ring.Key, Link: link, Store: c.reportStore, LeaderAddress: c.leaderAddress}),
 		Desk:    c.openDesk, LeaderAddress: c.leaderAddress, Health: c.health, Metrics: c.metrics(),
 	}
@@ -60,7 +60,7 @@ func (c *controller) health() error {
 // warnings are the faults that belong to no one service.
 func (c *controller) warnings() []error {
 	_, err := c.ring.Key()
-	return []error{err}
+	return []error{err, c.history.Fault()}
 }
 
 // serve answers requests until the context ends.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"time"
 
 	"go.uber.org/zap"
 
@@ -24,7 +25,24 @@ type runCommand struct {
 	InternalListen string `default:":7071" help:"Address for the overlay networks. Never publish it."`
 	AgentPort      uint16 `default:"7072" help:"Port that the agents listen on."`
 	webhookFlags
+	historyFlags
 	logFlags
+}
+
+type historyFlags struct {
+	History     string `placeholder:"URL" help:"A postgres:// URL for the history, or off. The default is SQLite in the data folder."`
+	HistoryFile string `placeholder:"FILE" help:"A file that holds that URL, such as a Swarm secret."`
+	DataDir     string `default:"/var/lib/waggle" help:"The data folder."`
+	Retention   string `default:"30d" help:"How long the history is kept."`
+}
+
+func (f historyFlags) history() (url string, retention time.Duration, err error) {
+	const least, most = time.Hour, 3650 * 24 * time.Hour
+	if retention, err = policy.ParseDuration(f.Retention); err != nil || retention < least || retention > most {
+		return "", 0, errors.New("--retention (WAGGLE_RETENTION) takes a time from 1h to 3650d, with its unit")
+	}
+	url, err = readSecret("history", f.History, f.HistoryFile)
+	return url, retention, err
 }
 
 type defaultFlags struct {
@@ -62,7 +80,12 @@ func (r *runCommand) Run(ctx context.Context, c console) error {
 		if err != nil {
 			return err
 		}
+		history, retention, err := r.history()
+		if err != nil {
+			return err
+		}
 		return controller.Run(ctx, controller.Config{
+			History: history, DataDir: r.DataDir, Retention: retention,
 			Listen: r.Listen, Token: token, MaxTotalReplicas: r.MaxTotalReplicas,
 			InternalListen: r.InternalListen, AgentPort: int(r.AgentPort), Defaults: defaults, Sources: sources, Log: log,
 			Webhook: webhook, Version: buildVersion(),

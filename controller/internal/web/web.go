@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/waggle/waggle/controller/internal/archive"
 	"github.com/waggle/waggle/controller/internal/keys"
 	"github.com/waggle/waggle/controller/internal/peer"
 	"github.com/waggle/waggle/controller/internal/source/report/gate"
@@ -31,6 +32,7 @@ type Server struct {
 	Link  *peer.Link
 	// Reports takes in what apps report.
 	Reports *gate.Gate
+	Archive *archive.Archive
 	// Desk is nil unless this controller leads.
 	Desk func() Desk
 	// LeaderAddress is empty unless another controller leads.
@@ -92,12 +94,14 @@ func (s *Server) Internal() http.Handler {
 	// A request is passed on once at most, so two controllers cannot play catch.
 	mux.Handle(peer.Prefix+"/", http.MaxBytesHandler(s.fromPeer(s.api(noLeader)), maxBody))
 	mux.Handle("POST "+peer.Prefix+gate.PeerPath, http.MaxBytesHandler(s.fromPeer(http.HandlerFunc(s.Reports.FromPeer)), gate.MaxMessage))
+	mux.Handle("POST "+peer.Prefix+archive.PeerPath, http.MaxBytesHandler(s.fromPeer(http.HandlerFunc(s.historyPart)), maxBody))
 	return withReports(s.Reports.FromTask, mux)
 }
 
 // api serves the routes, and calls otherwise while this controller does not lead.
 func (s *Server) api(otherwise http.HandlerFunc) *http.ServeMux {
 	mux := http.NewServeMux()
+	s.routeHistory(mux, otherwise)
 	for _, route := range routes() {
 		mux.HandleFunc(route.pattern, func(w http.ResponseWriter, r *http.Request) {
 			if desk := s.Desk(); desk != nil {
