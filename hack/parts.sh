@@ -6,6 +6,7 @@ need_real_parts() {
     openssl:openssl /usr/sbin/nginx:nginx-light sidekiq:ruby-sidekiq \
     /usr/lib/python3/dist-packages/celery:python3-celery /usr/lib/python3/dist-packages/rq:python3-rq
   need_packages prometheus:prometheus
+  need_packages /usr/lib/postgresql:postgresql
   need_packages chromium:chromium
   need_node_libraries
   need_traefik
