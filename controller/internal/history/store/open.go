@@ -100,7 +100,7 @@ func inspect(ctx context.Context, path string) error {
 	defer db.Close()
 	var verdict string
 	var tables, ours int
-	err = db.QueryRowContext(ctx, `SELECT (SELECT * FROM pragma_quick_check(1)), count(*),
+	err = db.QueryRowContext(ctx, `SELECT (SELECT * FROM pragma_quick_check LIMIT 1), count(*),
 		count(*) FILTER (WHERE name = 'waggle_schema') FROM sqlite_schema`).Scan(&verdict, &tables, &ours)
 	switch code := sqliteCode(err); {
 	case code == codes.SQLITE_CORRUPT || code == codes.SQLITE_NOTADB || (err == nil && verdict != "ok"):
