@@ -40,6 +40,7 @@ func (c *controller) lead(ctx context.Context) {
 	loop := scaler.New(scaler.Parts{
 		Model: c.model, Ledger: records, Overrides: overrides, Specs: keeper, Writer: pen,
 		NodeID: c.docker.NodeID(), Samples: samples, MaxTotal: c.MaxTotalReplicas, Log: c.Log,
+		Witnesses: []scaler.Witness{c.history},
 	})
 	counters := usage.New(c.docker, c.AgentPort)
 	defer counters.Close()

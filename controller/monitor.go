@@ -18,6 +18,7 @@ func ParseWebhook(url, format string) (Webhook, error) {
 
 func (c *controller) metrics() http.Handler {
 	parts := metrics.Parts{Version: c.Version, Term: c.shownTerm}
+	parts.HistoryHealthy = func() bool { return c.history.Fault() == nil }
 	if c.sender != nil {
 		parts.Webhook = c.sender.Counts
 	}
