@@ -162,6 +162,7 @@ func sizeOf(b *testing.B, config Config) (size int64) {
 	}
 	db := connectTo(config)
 	defer db.Close()
+	must(db.Exec("VACUUM ANALYZE")) // as autovacuum would have done in a month
 	check(b, db.QueryRow("SELECT pg_database_size(current_database())").Scan(&size))
 	return size
 }
