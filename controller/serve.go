@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"strings"
 	"time"
 
 	"go.uber.org/zap"
@@ -60,7 +61,11 @@ func (c *controller) health() error {
 // warnings are the faults that belong to no one service.
 func (c *controller) warnings() []error {
 	_, err := c.ring.Key()
-	return []error{err, c.history.Fault()}
+	if fault := c.history.Fault(); fault != nil {
+		// A database's error can have several lines.
+		return []error{err, fmt.Errorf("the history is not being written: %.400s", strings.Join(strings.Fields(fault.Error()), " "))}
+	}
+	return []error{err}
 }
 
 // serve answers requests until the context ends.

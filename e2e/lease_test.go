@@ -76,9 +76,9 @@ func TestOverridesAndRollbackOutlastTwoLeaders(t *testing.T) {
 func takeOver(t *testing.T, x *lab.Test, leader lab.Line, signal string) (next lab.Line) {
 	t.Helper()
 	sent := time.Now()
-	x.Must(shared.Signal(leader.Node, leader.Container, signal))
+	x.Must(x.Lab.Signal(leader.Node, leader.Container, signal))
 	x.Until("a new leader", func() (err error) {
-		if next, err = shared.Leader(); err == nil && next.Container == leader.Container {
+		if next, err = x.Lab.Leader(); err == nil && next.Container == leader.Container {
 			return errors.New("the old one was the last to lead")
 		}
 		return err
