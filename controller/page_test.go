@@ -12,11 +12,8 @@ import (
 
 	"github.com/chromedp/chromedp"
 
-	"github.com/waggle/waggle/controller"
 	fake "github.com/waggle/waggle/controller/internal/fakeengine"
 )
-
-func (w world) keepingHistory(c *controller.Config) { c.DataDir = w.t.TempDir() }
 
 // These tests are not parallel: a browser takes the CPU that the others' timing needs.
 
@@ -25,10 +22,10 @@ func TestABrowserReadsWhyAServiceScaledAndPausesIt(t *testing.T) {
 	b := w.openBrowser()
 	w.deploy("web", 1, quick+"cpu.out=70 max=2 warmup=0", fake.Shared(0.9))
 	w.deploy("other", 1, quick+"cpu.out=70", fake.Each(0.6))
-	leader := w.run(w.keepingHistory)
+	leader := w.run(keepingHistoryIn(t.TempDir()))
 	scaling := leader.await("scaled", "web")
 
-	b.signIn(w.runOn("manager2", w.keepingHistory))
+	b.signIn(w.runOn("manager2", keepingHistoryIn(t.TempDir())))
 	b.reads(".services", "web", "other", "60%")
 	b.press("/\bweb") // chromedp types the slash even though the page takes it as a shortcut
 	b.expect("document.querySelectorAll('.services tbody tr').length === 1")
@@ -61,8 +58,7 @@ func TestABrowserReadsWhyAServiceScaledAndPausesIt(t *testing.T) {
 
 	b.click("button[name=pin]")
 	b.expect("document.activeElement.type === 'number'")
-	inTab(b, "set the count", chromedp.SetValue(chromedp.CSS("dialog input[type=number]"), "3"))
-	b.press("\r")
+	b.press("3\r")
 	b.reads(".facts", "Pinned", "3 of 3 running")
 	b.click("button[name=unpin]")
 	b.reads(".facts", "2 of 2 running")
@@ -80,7 +76,7 @@ func TestThePageShowsMarkupAsTextAndSaysWhenItIsNotLive(t *testing.T) {
 	b := w.openBrowser()
 	w.deploy(name, 1, quick+"cpu.out=70", fake.Each(0.6))
 	w.deploy("typo", 1, "cpu.out="+value, nil)
-	c := w.run(w.keepingHistory)
+	c := w.run(keepingHistoryIn(t.TempDir()))
 	c.awaitHold(name, "steady")
 
 	b.signIn(c)
@@ -103,7 +99,7 @@ func TestAnotherPortOfTheHostCannotUseASignedInBrowser(t *testing.T) {
 	w := newWorld(t)
 	b := w.openBrowser()
 	w.deploy("web", 1, quick+"cpu.out=70", fake.Each(0.6))
-	c := w.run(w.keepingHistory)
+	c := w.run(keepingHistoryIn(t.TempDir()))
 	b.signIn(c)
 	pause := c.api.URL + "/api/v1/pause"
 

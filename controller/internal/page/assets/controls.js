@@ -52,4 +52,5 @@ export function askPin({ name, wanted }, outcome) {
   ask(`Pin ${name}`, 'Waggle sets this count, whatever the signals and the bounds say.',
     [field('Replicas', count), h('label.check', atLeast, 'Let it grow above this')], 'Pin',
     (time) => outcome.send('pin', { service: name, for: time, count: count.valueAsNumber, at_least: atLeast.checked }));
+  count.select(); // or typing 3 would turn 1 into 31
 }

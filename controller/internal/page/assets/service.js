@@ -71,7 +71,8 @@ export function serviceView(name, live, signal) {
     explained = fresh;
     why.ariaLive = at ? 'polite' : 'off';
     draw();
-    if (at) why.scrollIntoView({ block: 'nearest' });
+    // On a narrow screen the panel is below the charts, out of sight.
+    if (at && getComputedStyle(why).position !== 'sticky') why.scrollIntoView({ block: 'nearest' });
   }
 
   function draw() {
