@@ -46,6 +46,7 @@ func TestABrowserReadsWhyAServiceScaledAndPausesIt(t *testing.T) {
 	inTab(b, "drag", chromedp.DragAndDropXY(plot.X+100, plot.Y+20, plot.X+300, plot.Y+20))
 	b.expect("location.hash.includes('from=') && location.hash.includes('kind=scaled')")
 
+	b.reads(".log", "None in this range")
 	b.click(".u-over")
 	b.reads(".explanation", "Nothing was recorded") // the zoom is on a time before the controller's start
 
