@@ -34,6 +34,8 @@ type commands struct {
 	Rollback rollbackCommand `cmd:"" group:"Deploying" help:"Return a service to its spec from before the last deploy."`
 	Import   importCommand   `cmd:"" group:"Deploying" help:"Translate another autoscaler's configuration."`
 
+	Simulate simulateCommand `cmd:"" group:"Trying labels" help:"Try labels on recorded traffic, beside the HPA and a fixed count."`
+
 	Version versionCommand `cmd:"" help:"Print the version."`
 }
 

@@ -1,0 +1,153 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/docker/go-units"
+
+	"github.com/waggle/waggle/cmd/waggle/internal/trace"
+	"github.com/waggle/waggle/pkg/policy"
+	"github.com/waggle/waggle/pkg/simulate"
+)
+
+const (
+	maxTraceFile    = 64 * units.MiB
+	defaultMeanLoad = 8
+	maxMeanLoad     = 10_000
+	maxStartup      = time.Hour
+	progressEvery   = 2 * time.Second
+)
+
+type simulateCommand struct {
+	Trace     string   `env:"-" required:"" placeholder:"FILE" help:"CSV of times and request counts; - is standard input."`
+	Label     []string `env:"-" sep:"none" placeholder:"KEY=VALUE" help:"A label to try, such as cpu.target=70. Repeat it."`
+	MeanLoad  *float64 `env:"-" xor:"size" placeholder:"REPLICAS" help:"How many replicas the trace's mean keeps fully busy. The default is 8."`
+	Capacity  *float64 `env:"-" xor:"size" placeholder:"REQUESTS" help:"Or: how many requests a second keep one replica fully busy."`
+	PerSecond bool     `env:"-" help:"The trace holds requests a second, not a count for each row's period."`
+	Startup   string   `env:"-" default:"10s" placeholder:"TIME" help:"How long a new replica takes to run. The default is ${default}."`
+	Timeline  string   `env:"-" placeholder:"FILE" help:"Write the count wanted in each second, as CSV."`
+	outputFlags
+}
+
+// simulation is what the command prints.
+type simulation struct {
+	Start          time.Time `json:"start"`
+	Seconds        int       `json:"seconds"`
+	MeanLoad       float64   `json:"mean_load"`
+	PeakLoad       float64   `json:"peak_load"`
+	Capacity       float64   `json:"capacity"`
+	StartupSeconds float64   `json:"startup_seconds"`
+	Policy         []string  `json:"policy"`
+	simulate.Comparison
+	max int
+}
+
+func (s *simulateCommand) Run(ctx context.Context, c console) error {
+	p, err := simulatedPolicy(s.Label)
+	if err != nil {
+		return usageError{err}
+	}
+	scenario, err := s.scenario(c)
+	if err != nil {
+		return err
+	}
+	scenario.Progress = progressTo(c)
+	comparison, err := simulate.Run(ctx, p, scenario)
+	if ctx.Err() != nil {
+		return errors.New("interrupted; nothing was written")
+	} else if err != nil {
+		return err
+	}
+	if err := writeFile("--timeline", s.Timeline, timelineOf(comparison.Waggle.Wanted)); err != nil {
+		return err
+	}
+	return show(c.out, s.outputFlags, simulation{
+		Start: scenario.Start, Seconds: len(scenario.Load), MeanLoad: meanOf(scenario.Load), PeakLoad: slices.Max(scenario.Load),
+		Capacity: scenario.Capacity, StartupSeconds: math.Ceil(scenario.Startup.Seconds()),
+		Policy: p.Describe(), Comparison: comparison, max: p.Max,
+	}, printSimulation)
+}
+
+// simulatedPolicy reads labels as those of a service whose tasks each have one core.
+func simulatedPolicy(pairs []string) (*policy.Policy, error) {
+	// The memory limit leaves it to the model to refuse that signal, for the true reason.
+	service := policy.Service{Name: "simulated", Labels: map[string]string{}, CPULimit: 1, CPUReservation: 1, MemoryLimit: math.MaxInt64}
+	for _, pair := range pairs {
+		key, value, found := strings.Cut(pair, "=")
+		if !found {
+			return nil, fmt.Errorf("--label %s: write key=value, such as cpu.target=70", pair)
+		}
+		service.Labels["autoscale."+strings.TrimPrefix(strings.ToLower(strings.TrimSpace(key)), "autoscale.")] = value
+	}
+	result := policy.Parse(service, policy.Defaults{})
+	if result.Policy != nil {
+		return result.Policy, nil
+	}
+	var problems []string
+	for _, problem := range slices.Concat(result.Problems, result.Hints) {
+		problems = append(problems, problem.String())
+	}
+	return nil, errors.New(cmp.Or(strings.Join(problems, "; "), "these labels scale nothing; give a threshold, such as --label cpu.target=70"))
+}
+
+func (s *simulateCommand) scenario(c console) (none simulate.Scenario, err error) {
+	startup, err := policy.ParseDuration(s.Startup)
+	if err != nil || startup > maxStartup {
+		return none, usageError{fmt.Errorf("--startup %s: write a time of up to an hour, such as 10s", s.Startup)}
+	}
+	size := cmp.Or(s.Capacity, s.MeanLoad, new(float64(defaultMeanLoad)))
+	if !(*size > 0) || math.IsInf(*size, 0) {
+		return none, usageError{errors.New("--mean-load and --capacity must be above 0")}
+	}
+	text, err := readInput(s.Trace, c.in, maxTraceFile)
+	if err != nil {
+		return none, fmt.Errorf("read %s: %w", s.Trace, err)
+	}
+	recorded, err := trace.Read(text)
+	if err != nil {
+		return none, fmt.Errorf("%s: %w", s.Trace, err)
+	}
+	load, period := recorded.EachSecond(), 1.0
+	if !s.PerSecond {
+		period = recorded.Period().Seconds()
+	}
+	mean, meanLoad := meanOf(load), *size
+	if s.Capacity != nil {
+		meanLoad = mean / period / *s.Capacity
+	}
+	if mean == 0 {
+		return none, fmt.Errorf("%s has no requests", s.Trace)
+	} else if meanLoad > maxMeanLoad {
+		return none, usageError{fmt.Errorf("a mean load of %.0f replicas is above the limit of %d", meanLoad, maxMeanLoad)}
+	}
+	for i := range load {
+		load[i] *= meanLoad / mean
+	}
+	return simulate.Scenario{Start: recorded.Start(), Load: load, Capacity: mean / period / meanLoad, Startup: startup}, nil
+}
+
+func meanOf(values []float64) float64 {
+	sum := 0.0
+	for _, value := range values {
+		sum += value
+	}
+	return sum / float64(len(values))
+}
+
+// progressTo says nothing of a short run.
+func progressTo(c console) func(float64) {
+	last := time.Now()
+	return func(done float64) {
+		if time.Since(last) >= progressEvery {
+			last = time.Now()
+			c.tell(fmt.Sprintf("simulated %.0f%%", 100*done))
+		}
+	}
+}

@@ -1,0 +1,100 @@
+package simulate
+
+import (
+	"math"
+	"time"
+)
+
+const (
+	// Requests are late when the backlog left would take over lateAfter seconds to clear,
+	// and what would take over dropAfter is dropped.
+	lateAfter = 0.5
+	dropAfter = 1.0
+	// longAgo is when the first replicas began to run: before any warm-up.
+	longAgo = -365 * 24 * 3600
+)
+
+// service is the model of a service. Work is in replica-seconds.
+type service struct {
+	// runsFrom has the first second of each wanted replica, oldest first. Cutting it short
+	// therefore cancels those that are starting, and then stops the newest.
+	runsFrom []int
+	running  int
+	backlog  float64
+	cleared  float64 // in the last second
+}
+
+func (s *service) wanted() int { return len(s.runsFrom) }
+
+// busy is the share of the last second for which each running replica worked.
+func (s *service) busy() float64 { return s.cleared / float64(max(s.running, 1)) }
+
+func (s *service) serve(second int, load float64) (late bool) {
+	for s.running < s.wanted() && s.runsFrom[s.running] <= second {
+		s.running++
+	}
+	capacity := float64(s.running)
+	s.cleared = min(s.backlog+load, capacity)
+	left := s.backlog + load - s.cleared
+	s.backlog = min(left, dropAfter*capacity)
+	return left > lateAfter*capacity
+}
+
+func (s *service) scale(count, runsFrom int) {
+	for s.wanted() < count {
+		s.runsFrom = append(s.runsFrom, runsFrom)
+	}
+	s.runsFrom, s.running = s.runsFrom[:count], min(s.running, count)
+}
+
+// A scaler gives the count that it wants after a second has been served.
+type scaler interface {
+	decide(second int, s *service) int
+}
+
+type fixed struct{}
+
+func (fixed) decide(_ int, s *service) int { return s.wanted() }
+
+// run is one scaler at work on its own service, with the score so far.
+type run struct {
+	scaler  scaler
+	service service
+	startup int
+
+	offered, late, paid float64
+	actions, peak       int
+	wanted              []int32
+}
+
+func newRun(s *Scenario, first int, by scaler) *run {
+	r := &run{scaler: by, startup: int(math.Ceil(s.Startup.Seconds())), peak: first, wanted: make([]int32, 0, len(s.Load))}
+	r.service.scale(first, longAgo)
+	return r
+}
+
+func (r *run) step(second int, load float64) {
+	if r.service.serve(second, load) {
+		r.late += load
+	}
+	r.offered += load
+	r.paid += float64(r.service.wanted())
+	if count := r.scaler.decide(second, &r.service); count != r.service.wanted() {
+		r.service.scale(count, second+max(r.startup, 1))
+		r.actions++
+		r.peak = max(r.peak, count)
+	}
+	r.wanted = append(r.wanted, int32(r.service.wanted()))
+}
+
+func (r *run) outcome() Outcome {
+	return Outcome{
+		Cost:           r.paid / r.offered,
+		LatePercent:    100 * r.late / r.offered,
+		ActionsPerHour: float64(r.actions) / seconds(len(r.wanted)).Hours(),
+		PeakReplicas:   r.peak,
+		Wanted:         r.wanted,
+	}
+}
+
+func seconds(n int) time.Duration { return time.Duration(n) * time.Second }

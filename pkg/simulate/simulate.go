@@ -1,0 +1,104 @@
+// Package simulate runs the production decision over recorded traffic, in a simple model of a
+// service, beside a model of Kubernetes' HPA and a fixed count. docs/simulate.md has the model.
+package simulate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/waggle/waggle/pkg/policy"
+)
+
+// Scenario is the traffic, and the service that takes it.
+type Scenario struct {
+	Start time.Time
+	// Load has one value for each second: how many replicas that second's requests keep fully busy.
+	Load []float64
+	// Capacity is how many requests a second one replica serves. Only rps needs it.
+	Capacity float64
+	// Startup is the time from asking for a replica until it runs. It is rounded up to seconds.
+	Startup time.Duration
+	// Progress, if set, is called now and then with the share that is done.
+	Progress func(done float64)
+}
+
+// Outcome is how one way of scaling fared.
+type Outcome struct {
+	// Cost is replica-seconds over the work offered, so 1 is no idle capacity at all.
+	Cost           float64 `json:"cost"`
+	LatePercent    float64 `json:"late_percent"`
+	ActionsPerHour float64 `json:"actions_per_hour"`
+	PeakReplicas   int     `json:"peak_replicas"`
+	// Wanted is the count after each second's decision.
+	Wanted []int32 `json:"-"`
+}
+
+// Comparison holds the outcomes of one Scenario. All three keep to the policy's min and max.
+type Comparison struct {
+	Waggle Outcome `json:"waggle"`
+	HPA    Outcome `json:"hpa"`
+	// Fixed is the least constant count that covers the peak load.
+	Fixed Outcome `json:"fixed"`
+}
+
+// checkEvery is how many steps pass between looks at the context.
+const checkEvery = 1024
+
+// Run simulates a policy that scales on cpu, rps or both, and refuses any other.
+func Run(ctx context.Context, p *policy.Policy, s Scenario) (Comparison, error) {
+	if err := errors.Join(checkSignals(p), checkScenario(s)); err != nil {
+		return Comparison{}, err
+	}
+	bounded := func(n float64) int { return max(p.Min, int(min(n, float64(p.Max)))) }
+	first := bounded(math.Ceil(2*s.Load[0]) + 1)
+	enough := bounded(math.Ceil(slices.Max(s.Load) - 1e-9))
+	runs := [...]*run{
+		newRun(&s, first, newWaggle(p, &s)),
+		newRun(&s, first, newHPA(p, &s)),
+		newRun(&s, enough, fixed{}),
+	}
+	for second, load := range s.Load {
+		if second%checkEvery == 0 {
+			if err := ctx.Err(); err != nil {
+				return Comparison{}, err
+			}
+			if s.Progress != nil {
+				s.Progress(float64(second) / float64(len(s.Load)))
+			}
+		}
+		for _, r := range runs {
+			r.step(second, load)
+		}
+	}
+	return Comparison{Waggle: runs[0].outcome(), HPA: runs[1].outcome(), Fixed: runs[2].outcome()}, nil
+}
+
+func checkSignals(p *policy.Policy) error {
+	var others []string
+	for _, signal := range p.Signals {
+		if signal.Name != cpu && signal.Name != rps {
+			others = append(others, signal.Name)
+		} else if signal.Sample < time.Second || signal.Sample%time.Second != 0 {
+			return fmt.Errorf("the model moves in whole seconds, so it cannot sample every %s", signal.Sample)
+		}
+	}
+	if len(others) > 0 {
+		return fmt.Errorf("the model gives only cpu and rps, and cannot give %s", strings.Join(slices.Compact(others), " or "))
+	}
+	return nil
+}
+
+func checkScenario(s Scenario) error {
+	if slices.ContainsFunc(s.Load, func(load float64) bool { return !(load >= 0) || math.IsInf(load, 0) }) {
+		return errors.New("a load is negative or not finite")
+	}
+	if len(s.Load) == 0 || slices.Max(s.Load) == 0 {
+		return errors.New("there is no load to simulate")
+	}
+	return nil
+}

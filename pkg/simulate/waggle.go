@@ -1,0 +1,90 @@
+package simulate
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/waggle/waggle/pkg/decision"
+	"github.com/waggle/waggle/pkg/policy"
+)
+
+// The signals that the model can give.
+const (
+	cpu = "cpu"
+	rps = "rps"
+)
+
+// full is what a signal shows of one fully busy replica.
+func full(signal *policy.Signal, s *Scenario) float64 {
+	if signal.Name == rps {
+		return s.Capacity
+	}
+	return cmp.Or(signal.Ceiling, 100)
+}
+
+// waggle does the controller's part: it samples the service and asks the production decision.
+type waggle struct {
+	policy     *policy.Policy
+	scenario   *Scenario
+	state      decision.State
+	lastScaled time.Time
+
+	busy  float64 // summed since the last sample of cpu
+	tasks []decision.Task
+	// served[n] is the work done in the first n seconds. It is kept for rps only.
+	served []float64
+}
+
+func newWaggle(p *policy.Policy, s *Scenario) *waggle {
+	return &waggle{policy: p, scenario: s, served: []float64{0}}
+}
+
+func (w *waggle) decide(second int, s *service) int {
+	elapsed := second + 1
+	now := w.scenario.Start.Add(seconds(elapsed))
+	for i := range w.policy.Signals {
+		signal := &w.policy.Signals[i]
+		measure := w.reported
+		if signal.Name == cpu {
+			w.busy, measure = w.busy+s.busy(), w.used
+		} else {
+			w.served = append(w.served, w.served[second]+s.cleared)
+		}
+		if seconds(elapsed)%signal.Sample == 0 {
+			sample := measure(signal, elapsed, s)
+			sample.At, sample.Running = now, s.running
+			w.state.Observe(w.policy, signal.Name, sample)
+		}
+	}
+	d := w.state.Decide(w.policy, decision.Input{Now: now, Wanted: s.wanted(), Running: s.running, LastScaled: w.lastScaled})
+	if d.To != d.From {
+		w.lastScaled = now
+	}
+	return d.To
+}
+
+// used gives each task's mean CPU since the last sample. That takes two looks at its
+// counter, so a task that started in between has no value yet.
+func (w *waggle) used(signal *policy.Signal, elapsed int, s *service) decision.Sample {
+	value := full(signal, w.scenario) * w.busy / signal.Sample.Seconds()
+	w.busy, w.tasks = 0, w.tasks[:0]
+	for _, from := range s.runsFrom[:s.running] {
+		age := seconds(elapsed - from)
+		w.tasks = append(w.tasks, decision.Task{Age: age, Value: value, Measured: age >= signal.Sample})
+	}
+	return decision.Sample{Tasks: w.tasks}
+}
+
+// reported gives the rate of served requests over the window that ends with the last report.
+func (w *waggle) reported(signal *policy.Signal, elapsed int, _ *service) decision.Sample {
+	to := elapsed - elapsed%max(int(signal.Lag.Seconds()), 1)
+	from := to - max(int(signal.Window.Seconds()), 1)
+	if from < 0 {
+		return decision.Sample{Gap: decision.Cause{Reason: decision.Collecting}}
+	}
+	rate := full(signal, w.scenario) * (w.served[to] - w.served[from]) / float64(to-from)
+	return decision.Sample{
+		Value: rate, Known: true, AsOf: w.scenario.Start.Add(seconds(to)),
+		Work: decision.Work{Arriving: rate, Completing: rate, Rated: true},
+	}
+}
