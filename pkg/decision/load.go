@@ -2,6 +2,7 @@ package decision
 
 import (
 	"math"
+	"time"
 
 	"github.com/waggle/waggle/pkg/policy"
 )
@@ -32,10 +33,14 @@ type loadMemory struct {
 	// answered is the load for which replicas were last asked. It is infinite
 	// when that load was hidden by saturation.
 	answered float64
+	swings   swings
 }
 
 func (t *track) recordLoad() {
 	t.load.lasting.add(t.reading.at, t.lastingLoad(), t.timing.period(t.timing.in))
+	if t.timing.tuned && !math.IsInf(t.reading.high, 1) {
+		t.load.swings.add(t.reading.at, t.reading.low, max(t.timing.out.Readings, 1))
+	}
 }
 
 // lastingLoad is the least load of the readings that make up a scale-out streak.
@@ -60,7 +65,10 @@ func (t *track) saturated() bool {
 }
 
 // loadChanged notes that the count has changed.
-func (t *track) loadChanged(grew, ours bool) {
+func (t *track) loadChanged(now time.Time, grew, ours bool) {
+	if ours {
+		t.load.swings.changed(now, grew)
+	}
 	t.load.surge, t.load.grace = grew && ours, surgeGrace
 	if grew {
 		t.load.answered = t.presentLoad()
@@ -114,7 +122,8 @@ func (t *track) growLoad(p *policy.Policy, s *situation, r *Reading) {
 		return
 	}
 
-	count, reason := max(serving+1, replicasFor(load, t.signal.Target)), AboveOut
+	roomy, _ := t.headroom(s.Now, load)
+	count, reason := max(serving+1, replicasFor(load, t.signal.Target), roomy), AboveOut
 	if t.saturated() {
 		count = max(count, serving+saturatedReplicas, int(math.Ceil(saturatedFactor*float64(serving))))
 		reason = Saturated
@@ -127,10 +136,15 @@ func (t *track) growLoad(p *policy.Policy, s *situation, r *Reading) {
 }
 
 func (t *track) shrinkLoad(s *situation, r *Reading) {
+	_, keep := t.headroom(s.Now, t.reading.high)
+	if float64(keep) > (1-worthShrinking)*float64(s.Wanted) {
+		r.Reason = Headroom
+		return
+	}
 	load := max(t.falling.usual(), t.reading.high, t.reading.newest)
 	count := min(replicasFor(load, t.signal.Target), s.Wanted-1)
 	// Never a count that this load, or any that lasted in the period, would grow again.
-	count = max(count, 1, replicasFor(max(load, t.load.lasting.peak()), t.signal.Out))
+	count = max(count, 1, keep, replicasFor(max(load, t.load.lasting.peak()), t.signal.Out))
 	if count >= s.Wanted {
 		r.Reason = WouldRegrow
 		return

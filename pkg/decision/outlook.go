@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 )
 
 // Outlook says in plain words what would have to happen for the count to change next.
@@ -98,6 +99,8 @@ func (d Decision) shrinkOutlook() string {
 			needs[i] = "no job waits or runs for a scale-in period"
 		case r.Reason == ConfirmingIn || r.Reason == TooSmall:
 			needs[i] = below + " for " + span(r.Wait) + " more"
+		case r.Reason == Headroom:
+			needs[i] = r.Signal + " falls further, or stays calm for " + span(jumpMinutes*time.Minute)
 		case r.Reason == WouldRegrow:
 			needs[i] = "the recent peak of " + r.Signal + " is not repeated"
 		default:

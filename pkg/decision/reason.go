@@ -23,6 +23,7 @@ const (
 	Settling      Reason = "settling"
 	NotHelping    Reason = "not_helping"
 	WouldRegrow   Reason = "would_regrow"
+	Headroom      Reason = "headroom"
 	TooSmall      Reason = "too_small"
 	WarmingUp     Reason = "warming_up"
 	Collecting    Reason = "collecting"

@@ -99,6 +99,8 @@ func (r Reading) verdict() string {
 		return above + ", but more replicas are not helping: two growths did not lower it"
 	case WouldRegrow:
 		return below + ", but with one replica fewer its recent peak would be above " + r.Unit.Format(r.Out)
+	case Headroom:
+		return below + ", but its load keeps jumping, so it keeps room for the next jump"
 	case TooSmall:
 		return below + ", but one replica fewer proved too few, and is tried again in " + span(r.Wait)
 	case Unmeasured:

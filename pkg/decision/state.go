@@ -114,7 +114,7 @@ func (s *State) changed(now time.Time, from, to int) {
 		}
 		switch t.signal.Class {
 		case policy.Load:
-			t.loadChanged(to > from, by != "")
+			t.loadChanged(now, to > from, by != "")
 		case policy.Backlog:
 			t.backlogChanged(now, from, to, by)
 		case policy.Symptom:

@@ -14,8 +14,10 @@ const (
 	longestBlip = 2 * time.Second
 	// A window this long has smoothed blips away already.
 	smoothWindow = 5 * time.Second
-	// quietPeriod is the default in.streak.
-	quietPeriod = 2 * time.Minute
+	// quietPeriod is the default in.streak. A load that is measured in each task shows at once when
+	// a scale-in was too much, so it needs less.
+	quietPeriod      = 2 * time.Minute
+	quietPeriodTasks = time.Minute
 	// lateness is how far behind its cadence a reading may be and still count.
 	lateness = 3 * time.Second
 )
@@ -45,6 +47,7 @@ type timing struct {
 	every   time.Duration // between readings
 	fresh   time.Duration // between those that count for a streak
 	out, in policy.Streak
+	tuned   bool // the policy leaves scale-in timing to us
 }
 
 func timingOf(p *policy.Policy, signal *policy.Signal) timing {
@@ -57,7 +60,12 @@ func timingOf(p *policy.Policy, signal *policy.Signal) timing {
 			t.out.Readings = int(math.Ceil(float64(longestBlip)/float64(t.every))) + 2
 		}
 	}
-	t.in = cmp.Or(t.in, policy.Streak{Period: quietPeriod})
+	if t.tuned = t.in == (policy.Streak{}); t.tuned {
+		t.in.Period = quietPeriod
+		if signal.Class == policy.Load && signal.PerTask {
+			t.in.Period = quietPeriodTasks
+		}
+	}
 	return t
 }
 
