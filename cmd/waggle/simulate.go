@@ -10,30 +10,29 @@ import (
 	"strings"
 	"time"
 
-	"github.com/docker/go-units"
-
-	"github.com/waggle/waggle/cmd/waggle/internal/trace"
 	"github.com/waggle/waggle/pkg/policy"
 	"github.com/waggle/waggle/pkg/simulate"
 )
 
 const (
-	maxTraceFile    = 64 * units.MiB
 	defaultMeanLoad = 8
 	maxMeanLoad     = 10_000
 	maxStartup      = time.Hour
 	progressEvery   = 2 * time.Second
 )
 
+var errInterrupted = errors.New("interrupted; nothing was written")
+
 type simulateCommand struct {
-	Trace     string   `env:"-" required:"" placeholder:"FILE" help:"CSV of times and request counts; - is standard input."`
-	Label     []string `env:"-" sep:"none" placeholder:"KEY=VALUE" help:"A label to try, such as cpu.target=70. Repeat it."`
-	MeanLoad  *float64 `env:"-" xor:"size" placeholder:"REPLICAS" help:"How many replicas the trace's mean keeps fully busy. The default is 8."`
-	Capacity  *float64 `env:"-" xor:"size" placeholder:"REQUESTS" help:"Or: how many requests a second keep one replica fully busy."`
-	PerSecond bool     `env:"-" help:"The trace holds requests a second, not a count for each row's period."`
-	Startup   string   `env:"-" default:"10s" placeholder:"TIME" help:"How long a new replica takes to run. The default is ${default}."`
-	Timeline  string   `env:"-" placeholder:"FILE" help:"Write the count wanted in each second, as CSV."`
+	Trace    string   `env:"-" required:"" placeholder:"FILE" help:"CSV of times and request counts; - is standard input."`
+	Label    []string `env:"-" sep:"none" placeholder:"KEY=VALUE" help:"A label to try, such as cpu.target=70. Repeat it."`
+	MeanLoad *float64 `env:"-" xor:"size" placeholder:"REPLICAS" help:"How many replicas the trace's mean keeps fully busy. The default is 8."`
+	Capacity *float64 `env:"-" xor:"size" placeholder:"REQUESTS" help:"Or: how many requests a second keep one replica fully busy."`
+	Startup  string   `env:"-" default:"10s" placeholder:"TIME" help:"How long a new replica takes to run. The default is ${default}."`
+	Timeline string   `env:"-" placeholder:"FILE" help:"Write the count wanted in each second, as CSV."`
+	Chart    string   `env:"-" placeholder:"FILE" help:"Draw the load and the counts, to a .svg or .png file."`
 	outputFlags
+	Reading traceFlags `embed:"" group:"Reading the trace"`
 }
 
 // simulation is what the command prints.
@@ -54,18 +53,24 @@ func (s *simulateCommand) Run(ctx context.Context, c console) error {
 	if err != nil {
 		return usageError{err}
 	}
-	scenario, err := s.scenario(c)
+	if err := s.checkFiles(); err != nil {
+		return usageError{err}
+	}
+	scenario, err := s.scenario(ctx, c)
 	if err != nil {
 		return err
 	}
 	scenario.Progress = progressTo(c)
 	comparison, err := simulate.Run(ctx, p, scenario)
 	if ctx.Err() != nil {
-		return errors.New("interrupted; nothing was written")
+		return errInterrupted
 	} else if err != nil {
 		return err
 	}
 	if err := writeFile("--timeline", s.Timeline, timelineOf(comparison.Waggle.Wanted)); err != nil {
+		return err
+	}
+	if err := writeFile("--chart", s.Chart, chartOf(s.Chart, s.Trace, scenario, comparison)); err != nil {
 		return err
 	}
 	return show(c.out, s.outputFlags, simulation{
@@ -97,7 +102,7 @@ func simulatedPolicy(pairs []string) (*policy.Policy, error) {
 	return nil, errors.New(cmp.Or(strings.Join(problems, "; "), "these labels scale nothing; give a threshold, such as --label cpu.target=70"))
 }
 
-func (s *simulateCommand) scenario(c console) (none simulate.Scenario, err error) {
+func (s *simulateCommand) scenario(ctx context.Context, c console) (none simulate.Scenario, err error) {
 	startup, err := policy.ParseDuration(s.Startup)
 	if err != nil || startup > maxStartup {
 		return none, usageError{fmt.Errorf("--startup %s: write a time of up to an hour, such as 10s", s.Startup)}
@@ -106,16 +111,12 @@ func (s *simulateCommand) scenario(c console) (none simulate.Scenario, err error
 	if !(*size > 0) || math.IsInf(*size, 0) {
 		return none, usageError{errors.New("--mean-load and --capacity must be above 0")}
 	}
-	text, err := readInput(s.Trace, c.in, maxTraceFile)
+	recorded, err := s.Reading.read(ctx, s.Trace, c)
 	if err != nil {
-		return none, fmt.Errorf("read %s: %w", s.Trace, err)
-	}
-	recorded, err := trace.Read(text)
-	if err != nil {
-		return none, fmt.Errorf("%s: %w", s.Trace, err)
+		return none, err
 	}
 	load, period := recorded.EachSecond(), 1.0
-	if !s.PerSecond {
+	if !recorded.PerSecond {
 		period = recorded.Period().Seconds()
 	}
 	mean, meanLoad := meanOf(load), *size
@@ -123,7 +124,7 @@ func (s *simulateCommand) scenario(c console) (none simulate.Scenario, err error
 		meanLoad = mean / period / *s.Capacity
 	}
 	if mean == 0 {
-		return none, fmt.Errorf("%s has no requests", s.Trace)
+		return none, fmt.Errorf("%s has no requests", traceName(s.Trace))
 	} else if meanLoad > maxMeanLoad {
 		return none, usageError{fmt.Errorf("a mean load of %.0f replicas is above the limit of %d", meanLoad, maxMeanLoad)}
 	}

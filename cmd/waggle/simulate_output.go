@@ -6,9 +6,12 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"strconv"
+	"strings"
 	"time"
 
+	"github.com/waggle/waggle/cmd/waggle/internal/chart"
 	"github.com/waggle/waggle/pkg/simulate"
 )
 
@@ -44,6 +47,54 @@ func timelineOf(wanted []int32) func(io.Writer) error {
 		}
 		return err
 	}
+}
+
+// chartOf draws a PNG or an SVG, as the path's extension says.
+func chartOf(path, tracePath string, s simulate.Scenario, c simulate.Comparison) func(io.Writer) error {
+	panel := func(name string, o simulate.Outcome) chart.Panel {
+		summary := fmt.Sprintf("cost %.2f, %s%% late, %.1f actions an hour, peak of %d", o.Cost, threeDigits(o.LatePercent), o.ActionsPerHour, o.PeakReplicas)
+		return chart.Panel{Name: name, Summary: summary, Replicas: o.Wanted, Late: o.Late}
+	}
+	drawing := chart.Chart{
+		Title: fmt.Sprintf("%.60s: %s of traffic", plain(filepath.Base(traceName(tracePath))), span(time.Duration(len(s.Load))*time.Second)),
+		Start: s.Start, Load: s.Load, Fixed: c.Fixed.PeakReplicas,
+		Panels: []chart.Panel{panel("Waggle", c.Waggle), panel("HPA model", c.HPA)},
+	}
+	if hasExtension(path, ".png") {
+		return drawing.PNG
+	}
+	return drawing.SVG
+}
+
+func hasExtension(path, extension string) bool {
+	return strings.EqualFold(filepath.Ext(path), extension)
+}
+
+// checkFiles finds before a long run what would spoil its end.
+func (s *simulateCommand) checkFiles() error {
+	if s.Chart != "" && !hasExtension(s.Chart, ".svg") && !hasExtension(s.Chart, ".png") && filepath.Ext(s.Chart) != "" {
+		return fmt.Errorf("--chart %s: name a .svg or .png file", s.Chart)
+	}
+	if s.Chart != "" && filepath.Clean(s.Chart) == filepath.Clean(s.Timeline) {
+		return errors.New("--chart and --timeline name the same file")
+	}
+	return errors.Join(checkOutput("--timeline", s.Timeline, s.Trace), checkOutput("--chart", s.Chart, s.Trace))
+}
+
+func checkOutput(flag, path, tracePath string) error {
+	if path == "" {
+		return nil
+	} else if path == "-" {
+		return fmt.Errorf("%s needs a file: standard output has the result", flag)
+	} else if _, err := os.Stat(filepath.Dir(path)); err != nil {
+		return fmt.Errorf("%s %s: %w", flag, path, withoutPath(err))
+	}
+	output, noOutput := os.Stat(path)
+	input, noInput := os.Stat(tracePath)
+	if noOutput == nil && noInput == nil && os.SameFile(input, output) {
+		return fmt.Errorf("%s %s would overwrite the trace", flag, path)
+	}
+	return nil
 }
 
 // writeFile writes the file that a flag names, if it names one.

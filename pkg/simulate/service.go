@@ -65,10 +65,12 @@ type run struct {
 	offered, late, paid float64
 	actions, peak       int
 	wanted              []int32
+	wasLate             []bool
 }
 
 func newRun(s *Scenario, first int, by scaler) *run {
-	r := &run{scaler: by, startup: int(math.Ceil(s.Startup.Seconds())), peak: first, wanted: make([]int32, 0, len(s.Load))}
+	r := &run{scaler: by, startup: int(math.Ceil(s.Startup.Seconds())), peak: first}
+	r.wanted, r.wasLate = make([]int32, 0, len(s.Load)), make([]bool, len(s.Load))
 	r.service.scale(first, longAgo)
 	return r
 }
@@ -76,6 +78,7 @@ func newRun(s *Scenario, first int, by scaler) *run {
 func (r *run) step(second int, load float64) {
 	if r.service.serve(second, load) {
 		r.late += load
+		r.wasLate[second] = load > 0
 	}
 	r.offered += load
 	r.paid += float64(r.service.wanted())
@@ -94,6 +97,7 @@ func (r *run) outcome() Outcome {
 		ActionsPerHour: float64(r.actions) / seconds(len(r.wanted)).Hours(),
 		PeakReplicas:   r.peak,
 		Wanted:         r.wanted,
+		Late:           r.wasLate,
 	}
 }
 

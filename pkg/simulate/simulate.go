@@ -36,6 +36,8 @@ type Outcome struct {
 	PeakReplicas   int     `json:"peak_replicas"`
 	// Wanted is the count after each second's decision.
 	Wanted []int32 `json:"-"`
+	// Late says of each second whether its requests were late.
+	Late []bool `json:"-"`
 }
 
 // Comparison holds the outcomes of one Scenario. All three keep to the policy's min and max.
@@ -51,7 +53,7 @@ const checkEvery = 1024
 
 // Run simulates a policy that scales on cpu, rps or both, and refuses any other.
 func Run(ctx context.Context, p *policy.Policy, s Scenario) (Comparison, error) {
-	if err := errors.Join(checkSignals(p), checkScenario(s)); err != nil {
+	if err := errors.Join(checkSignals(p, s), checkScenario(s)); err != nil {
 		return Comparison{}, err
 	}
 	bounded := func(n float64) int { return max(p.Min, int(min(n, float64(p.Max)))) }
@@ -78,13 +80,15 @@ func Run(ctx context.Context, p *policy.Policy, s Scenario) (Comparison, error) 
 	return Comparison{Waggle: runs[0].outcome(), HPA: runs[1].outcome(), Fixed: runs[2].outcome()}, nil
 }
 
-func checkSignals(p *policy.Policy) error {
+func checkSignals(p *policy.Policy, s Scenario) error {
 	var others []string
 	for _, signal := range p.Signals {
 		if signal.Name != cpu && signal.Name != rps {
 			others = append(others, signal.Name)
 		} else if signal.Sample < time.Second || signal.Sample%time.Second != 0 {
 			return fmt.Errorf("the model moves in whole seconds, so it cannot sample every %s", signal.Sample)
+		} else if signal.Name == rps && !(s.Capacity > 0) {
+			return errors.New("rps needs the capacity of a replica")
 		}
 	}
 	if len(others) > 0 {
