@@ -15,8 +15,7 @@ import (
 
 // Restarting every controller would stall the other tests, so this one has a lab of its own.
 func TestAScalingIsStillExplainedAfterNewLeadersAndRestartsWithEitherStore(t *testing.T) {
-	t.Parallel()
-	x := lab.Own(t, "history", managers, 0)
+	x := apart(t, "history", managers)
 	database := servePostgres(t, x)
 	scaleAndRestart(t, x, "sqlite", "")
 	s := scaleAndRestart(t, x, "postgres", "postgres://postgres@"+lab.HubAddress+"/postgres")

@@ -55,8 +55,7 @@ func assertRefusesToStart(t *testing.T, x *lab.Test, node int, want string, flag
 }
 
 func TestControllerAloneServesAOneNodeSwarm(t *testing.T) {
-	t.Parallel()
-	x := lab.Own(t, "solo", 1, 0)
+	x := apart(t, "solo", 1)
 	x.Docker(1, "swarm", "leave", "--force")
 	assertRefusesToStart(t, x, 1, "swarm init", withSocket)
 
@@ -77,8 +76,7 @@ func TestControllerAloneServesAOneNodeSwarm(t *testing.T) {
 
 // The controller runs outside a container here, since a container goes down with its engine.
 func TestControllerRidesOutAnEngineRestart(t *testing.T) {
-	t.Parallel()
-	x := lab.Own(t, "restart", 1, 0)
+	x := apart(t, "restart", 1)
 	startOnHost(t, x)
 	s := x.CPUService(lab.Spec{Name: "restart", Labels: quick + "cpu.out=70 max=2", Demand: lab.Demand{Each: 90}})
 	s.Reaches(2, 2)

@@ -2,7 +2,7 @@
 //
 // All tests share one lab of three managers and two workers, with examples/waggle.yml installed. An
 // ordinary test calls parallel, names its own services, and shortens their timing through labels.
-// A test that disturbs a controller or a node calls alone: those run one by one, before the others.
+// A test that disturbs a controller or a node calls alone, or apart for a lab of its own.
 package e2e
 
 import (
@@ -50,7 +50,7 @@ func runOnLab(m *testing.M) (err error) {
 			fmt.Fprintln(os.Stderr, err)
 		}
 	}()
-	if err := shared.Install("examples/restarter.yml", "e2e/sources.yml"); err != nil {
+	if err := shared.Install("examples/restarter.yml", "e2e/shared.yml"); err != nil {
 		tasks, _ := shared.Docker(1, "stack", "ps", "--no-trunc", "waggle") // only to explain err
 		return fmt.Errorf("%w\n%s\n%s", err, tasks, shared.Log())
 	}
@@ -60,17 +60,4 @@ func runOnLab(m *testing.M) (err error) {
 		return fmt.Errorf("the controllers' other log lines:\n%s", general)
 	}
 	return nil
-}
-
-func parallel(t *testing.T) *lab.Test {
-	t.Parallel()
-	return shared.For(t)
-}
-
-// alone first waits until Waggle is whole. The test must leave a leader and working nodes behind, but
-// need not wait for a controller that it stopped to come back.
-func alone(t *testing.T) *lab.Test {
-	x := shared.For(t)
-	x.Until("Waggle to be whole", shared.Ready)
-	return x
 }

@@ -10,16 +10,27 @@ import (
 	"github.com/waggle/waggle/e2e/internal/lab"
 )
 
-// The ports of the sources in sources.yml. The frail broker is there to be killed.
+// The ports of the sources in shared.yml. The frail broker is there to be killed.
 const rabbitPort, frailPort = 5672, 5673
 
-// rabbit starts the shared broker for the first test that needs it.
-var rabbit = sync.OnceValues(func() (*lab.RabbitMQ, error) { return shared.RabbitMQ(rabbitPort) })
+var (
+	rabbit = sync.OnceValues(func() (*lab.RabbitMQ, error) { return shared.RabbitMQ(rabbitPort) })
+	frail  = sync.OnceValues(func() (*lab.RabbitMQ, error) { return shared.RabbitMQ(frailPort) })
+)
 
-// sleepingWorkers gives a service at zero replicas whose queue Waggle has read whole.
-func sleepingWorkers(x *lab.Test, start func() (*lab.RabbitMQ, error), name, labels string) *lab.Workers {
+// withBroker is parallel for a test that needs a broker. That is slow to start on a busy machine, so
+// it starts while the test waits for its turn.
+func withBroker(t *testing.T, start func() (*lab.RabbitMQ, error)) (*lab.Test, *lab.RabbitMQ) {
+	go func() { _, _ = start() }() // the second call gives the same results
+	x := parallel(t)
 	broker, err := start()
 	x.Must(err)
+	return x, broker
+}
+
+// sleepingWorkers gives a service at zero replicas whose queue Waggle has read whole.
+func sleepingWorkers(t *testing.T, name, labels string) *lab.Workers {
+	x, broker := withBroker(t, rabbit)
 	w := x.Workers(broker, lab.Spec{Name: name, Labels: "min=0 " + labels})
 	x.Until(name+" to be asleep", func() error {
 		if d := w.Status().Decision; d.Reason != "asleep" {
@@ -35,7 +46,7 @@ func since(start, end time.Time) time.Duration { return end.Sub(start).Round(10 
 
 func TestRabbitMQMessageWakesAWorkerThatIsKeptUntilItIsDone(t *testing.T) {
 	const takes = 30 * time.Second // several times the streak and the management API's delay
-	w := sleepingWorkers(parallel(t), rabbit, "one-job", quick+"queue.target=10")
+	w := sleepingWorkers(t, "one-job", quick+"queue.target=10")
 
 	sent := w.Publish(lab.Jobs{Count: 1, Takes: takes})
 	w.Reaches(1, 1)
@@ -51,7 +62,7 @@ func TestRabbitMQMessageWakesAWorkerThatIsKeptUntilItIsDone(t *testing.T) {
 }
 
 func TestRabbitMQBacklogIsSharedOutAndEndsAtZero(t *testing.T) {
-	w := sleepingWorkers(parallel(t), rabbit, "backlog", quick+"queue.target=10")
+	w := sleepingWorkers(t, "backlog", quick+"queue.target=10")
 
 	sent := w.Publish(lab.Jobs{Count: 45, Takes: 30 * time.Second, Together: true})
 	w.Reaches(5, 5)
@@ -65,9 +76,7 @@ func TestRabbitMQBacklogIsSharedOutAndEndsAtZero(t *testing.T) {
 }
 
 func TestRabbitMQOutageShrinksNothingAndScalingResumesAfterIt(t *testing.T) {
-	x := parallel(t)
-	broker, err := x.Lab.RabbitMQ(frailPort)
-	x.Must(err)
+	x, broker := withBroker(t, frail)
 	t.Cleanup(broker.Kill)
 	w := x.Workers(broker, lab.Spec{Name: "outage", Labels: quick + "min=0 queue.target=10 queue.source=frail"})
 	w.Publish(lab.Jobs{Count: 25, Takes: time.Hour})
@@ -90,7 +99,7 @@ func TestRabbitMQOutageShrinksNothingAndScalingResumesAfterIt(t *testing.T) {
 // Five jobs come each second and a worker does one, so five or six workers keep up.
 func TestRabbitMQSteadyStreamSettles(t *testing.T) {
 	const length, settling = 65 * time.Second, 25 * time.Second
-	w := sleepingWorkers(parallel(t), rabbit, "stream", "queue.target=5 max=20 in.streak=15s in.cooldown=2s")
+	w := sleepingWorkers(t, "stream", "queue.target=5 max=20 in.streak=15s in.cooldown=2s")
 
 	began := w.Publish(lab.Jobs{Count: 5 * int(length.Seconds()), Takes: time.Second, Every: time.Second / 5})
 	count := w.Wanted()
@@ -109,7 +118,7 @@ func TestRabbitMQSteadyStreamSettles(t *testing.T) {
 func TestRabbitMQBurstIsClearedAroundItsDeadline(t *testing.T) {
 	const deadline, needed = 40 * time.Second, 5
 	jobs := lab.Jobs{Count: needed * int(deadline.Seconds()), Takes: time.Second}
-	w := sleepingWorkers(parallel(t), rabbit, "burst", "max=30 queue.deadline="+deadline.String())
+	w := sleepingWorkers(t, "burst", "max=30 queue.deadline="+deadline.String())
 
 	sent := w.Publish(jobs)
 	took, most := since(sent, w.Emptied().Add(jobs.Takes)), peak(w.Log("scaled"))

@@ -7,7 +7,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
 
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/waggle
 go_version=$(awk '$1 == "go" { print $2 }' go.mod)
-lint_version=v2.15.0
+lint_version=2.12.2
 PATH=$cache/go$go_version/bin:$PATH:/usr/local/go/bin:/usr/sbin:/sbin
 
 say() { printf '==> %s\n' "$*" >&2; }
@@ -63,10 +63,17 @@ need_go() {
 
 need_linter() {
   local dir=$cache/golangci-lint-$lint_version
-  PATH=$dir:$PATH
-  [[ -x $dir/golangci-lint ]] && return
+  PATH=$dir/bin:$PATH
+  [[ -x $dir/bin/golangci-lint ]] && return
   say "Installing golangci-lint $lint_version in $cache"
-  CGO_ENABLED=0 GOBIN=$dir go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$lint_version"
+  # Building it takes minutes on a small machine.
+  have micromamba && from_conda_forge "$dir" "golangci-lint=$lint_version" && return
+  CGO_ENABLED=0 GOBIN=$dir/bin go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$lint_version"
+}
+
+# from_conda_forge DIR PACKAGE installs a program in DIR/bin.
+from_conda_forge() {
+  micromamba create --yes --quiet --prefix "$1" --channel conda-forge --override-channels "$2" >&2
 }
 
 # An engine that is already installed lends the lab its dockerd program, and is otherwise left alone.

@@ -19,7 +19,7 @@ need_traefik() {
   if have traefik; then return; fi
   if have micromamba; then
     say "Installing Traefik in $dir"
-    micromamba create --yes --quiet --prefix "$dir" --channel conda-forge --override-channels traefik=3 >&2
+    from_conda_forge "$dir" traefik=3
   else
     say "Leaving out the tests of Traefik: put traefik or micromamba on the PATH to run them"
   fi

@@ -50,6 +50,25 @@ func Name() string {
 
 // Start makes a lab. Waggle is not yet installed on it.
 func Start(ctx context.Context, name string, managers, workers int) (*Lab, error) {
+	return start(ctx, name, managers, workers, func(l *Lab) error {
+		_, err := l.Run("hack/lab-images")
+		return err
+	})
+}
+
+// startBeside makes a further lab with this one's images, which is far cheaper than building them.
+func (l *Lab) startBeside(suffix string, managers, workers int) (*Lab, error) {
+	return start(l.ctx, l.Name+"--"+suffix, managers, workers, func(next *Lab) error {
+		images := filepath.Join(next.Dir, "images.tar")
+		_, err := l.Docker(1, "save", "--output", images, "waggle:latest", "workload:latest")
+		for node := 1; node <= managers+workers && err == nil; node++ {
+			_, err = next.Docker(node, "load", "--input", images)
+		}
+		return err
+	})
+}
+
+func start(ctx context.Context, name string, managers, workers int, addImages func(*Lab) error) (*Lab, error) {
 	l := &Lab{Name: name, Managers: managers, Workers: workers, ctx: ctx}
 	var err error
 	if l.Root, err = l.Run("go", "list", "-m", "-f", "{{.Dir}}"); err != nil {
@@ -62,7 +81,7 @@ func Start(ctx context.Context, name string, managers, workers int) (*Lab, error
 		return nil, fmt.Errorf("lab %s exists; remove it with: LAB=%[1]s hack/swarm-lab down", name)
 	}
 	if _, err = l.Run("hack/swarm-lab", "up", strconv.Itoa(managers), strconv.Itoa(workers)); err == nil {
-		_, err = l.Run("hack/lab-images")
+		err = addImages(l)
 	}
 	if err != nil {
 		return nil, errors.Join(err, l.Stop())
@@ -170,7 +189,8 @@ func (l *Lab) command(ctx context.Context, name string, args ...string) *exec.Cm
 
 // Until polls until check returns nil. After Patience it gives up with check's last error.
 func (l *Lab) Until(what string, check func() error) error {
-	for deadline := time.Now().Add(Patience); ; time.Sleep(pollEvery) {
+	for deadline := time.Now().Add(Patience); ; {
+		began := time.Now()
 		err := check()
 		if err == nil {
 			return nil
@@ -178,5 +198,7 @@ func (l *Lab) Until(what string, check func() error) error {
 		if time.Now().After(deadline) || l.ctx.Err() != nil {
 			return fmt.Errorf("gave up waiting for %s: %w", what, err)
 		}
+		// A check that starts programs is costly, and most so when the machine is already busy.
+		time.Sleep(min(pollEvery+3*time.Since(began), 2*time.Second))
 	}
 }

@@ -1,7 +1,6 @@
 package lab
 
 import (
-	"context"
 	"os"
 	"path/filepath"
 	"testing"
@@ -19,18 +18,18 @@ type Test struct {
 func (l *Lab) For(t *testing.T) *Test { return &Test{Lab: l, t: t} }
 
 // Own starts a further lab, without Waggle, for a test that cannot share one.
-func Own(t *testing.T, suffix string, managers, workers int) *Test {
+func (l *Lab) Own(t *testing.T, suffix string, managers, workers int) *Test {
 	t.Helper()
-	l, err := Start(context.Background(), Name()+"--"+suffix, managers, workers)
+	own, err := l.startBeside(suffix, managers, workers)
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() {
-		if err := l.Stop(); err != nil {
+		if err := own.Stop(); err != nil {
 			t.Error(err)
 		}
 	})
-	return l.For(t)
+	return own.For(t)
 }
 
 // Must fails the test on an error.
