@@ -4,6 +4,7 @@ import (
 	"io"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/waggle/waggle/cmd/waggle/internal/check"
 )
@@ -20,7 +21,7 @@ func (k *checkCommand) Run(c console) error {
 	if err != nil {
 		return err
 	}
-	report := checkFiles(k.Files, c.in, check.Input{Environment: os.Environ(), Stack: strings.TrimSpace(k.Stack), Defaults: defaults})
+	report := checkFiles(k.Files, c.in, check.Input{Environment: os.Environ(), Stack: strings.TrimSpace(k.Stack), Defaults: defaults, Now: time.Now()})
 	if err := show(c.out, k.outputFlags, report, printCheck); err != nil {
 		return err
 	}

@@ -46,15 +46,15 @@ func (f historyFlags) history() (url string, retention time.Duration, err error)
 }
 
 type defaultFlags struct {
-	Default []string `placeholder:"KEY=VALUE" help:"Default of a label, such as max=20. Repeat it, or separate pairs with commas or spaces."`
+	Default []string `sep:"none" placeholder:"KEY=VALUE" help:"Default of a label, such as max=20. Repeat it, or separate pairs with commas or spaces."`
 }
 
 func (f defaultFlags) defaults() (policy.Defaults, error) {
 	var pairs []string
-	// A space parts two pairs only before a key, and not in "cpu.out=70 %".
-	nextKey := regexp.MustCompile(`\s+([\w.-]+\s*=)`)
+	// A space or a comma parts two pairs only before a key, and not in "cpu.out=70 %" or a cron line.
+	nextKey := regexp.MustCompile(`[\s,]+([\w.-]+\s*=)`)
 	for _, value := range f.Default {
-		pairs = append(pairs, strings.Split(nextKey.ReplaceAllString(value, "\n$1"), "\n")...)
+		pairs = append(pairs, strings.Split(nextKey.ReplaceAllString(strings.Trim(value, ", \n"), "\n$1"), "\n")...)
 	}
 	return policy.ParseDefaults(pairs)
 }

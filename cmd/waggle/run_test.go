@@ -21,6 +21,7 @@ func TestDefaultsAreTakenInEveryForm(t *testing.T) {
 		{args: []string{"--default", "max = 20", "--default", `cpu.out= "75"`}},
 		{args: []string{"--default", "max = 20 cpu.out = 75"}},
 		{variable: "max=20,cpu.out=75"},
+		{variable: "schedule.a.cron=0 8,14 * * mon,fri,max=20 cpu.out=75,"},
 		{variable: " max=20\ncpu.out=75\n"},
 		{variable: "max=3", args: []string{"--default", "max=20 cpu.out=75"}},
 	} {

@@ -63,6 +63,9 @@ func serviceRow(service api.Service) []string {
 		replicas += fmt.Sprintf(" (needs %d)", service.Needed)
 	}
 	bounds := fmt.Sprintf("%d-%d", decision.Min, decision.Max)
+	if len(decision.Schedules) > 0 {
+		bounds += " (" + strings.Join(decision.Schedules, ", ") + ")"
+	}
 	return []string{service.Name, replicas, bounds, cmp.Or(strings.Join(readings, ", "), "-"), reason}
 }
 

@@ -15,6 +15,8 @@ type Decision struct {
 	Running int       `json:"running"`
 	Min     int       `json:"min"`
 	Max     int       `json:"max"`
+	// Schedules names those that set Min or Max.
+	Schedules []string `json:"schedules,omitempty"`
 	// Reason is a stable code. Why is a sentence for people, and may be reworded.
 	Reason string `json:"reason"`
 	Why    string `json:"why"`

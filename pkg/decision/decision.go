@@ -107,6 +107,8 @@ type Decision struct {
 	Running int
 	Min     int
 	Max     int
+	// Scheduled says where Min and Max come from. It is nil for a policy without schedules.
+	Scheduled *policy.Bounds
 
 	Reason Reason
 	// Signal names the reading behind the proposal; it is empty without signals.
@@ -123,6 +125,7 @@ type Reading struct {
 	Signal string
 	Class  policy.Class
 	Unit   policy.Unit
+	AtZero bool // it can be read with no task running
 	// Value is per replica, and means nothing unless Known.
 	Value  float64
 	Known  bool

@@ -49,6 +49,9 @@ func (s *State) limit(p *policy.Policy, now *situation, d *Decision) {
 }
 
 func (s *State) limitPace(p *policy.Policy, now *situation, d *Decision) {
+	if d.Reason == Schedule && d.To > d.From {
+		return // it asks for the min, which no pace delays
+	}
 	direction, sign := p.Out, 1
 	if d.To < d.From {
 		direction, sign = p.In, -1
@@ -142,8 +145,9 @@ func limitToBounds(p *policy.Policy, d *Decision) {
 	if !p.MaxSet {
 		most = max(most, d.From)
 	}
-	d.apply(Limit{Reason: Max, To: min(d.To, most)})
-	d.apply(Limit{Reason: Min, To: max(d.To, d.Min)})
+	minBy, maxBy := d.setBy()
+	d.apply(bound(Max, maxBy, min(d.To, most)))
+	d.apply(bound(Min, minBy, max(d.To, d.Min)))
 }
 
 func limitByHold(now *situation, d *Decision) {

@@ -15,9 +15,9 @@ func (d Decision) Outlook() string {
 		}
 	}
 	if len(d.Readings) == 0 {
-		return "With no signal, only its bounds change the count."
+		return "With no signal, only its bounds change the count." + d.scheduleOutlook()
 	}
-	return d.growthOutlook() + " " + d.shrinkOutlook()
+	return d.growthOutlook() + " " + d.shrinkOutlook() + d.scheduleOutlook()
 }
 
 // release says what lifts a limit that stands before every signal, or is empty for another.
@@ -60,7 +60,12 @@ func endOr(l Limit, otherwise string) string {
 }
 
 func (d Decision) growthOutlook() string {
-	switch {
+	wakes := func(r Reading) bool { return r.AtZero }
+	switch _, schedule := d.setBy(); {
+	case d.To >= d.Max && schedule != "":
+		return "It cannot grow while " + scheduleClause(schedule, false, d.Max) + "."
+	case d.To == 0 && d.Scheduled != nil && !slices.ContainsFunc(d.Readings, wakes):
+		return "No signal can wake it, so it starts when its min rises."
 	case d.To >= d.Max:
 		return fmt.Sprintf("It cannot grow unless max is raised above %d.", d.Max)
 	case d.To == 0:
@@ -84,6 +89,9 @@ func (d Decision) growthOutlook() string {
 }
 
 func (d Decision) shrinkOutlook() string {
+	if schedule, _ := d.setBy(); d.To <= d.Min && d.Min > 0 && schedule != "" {
+		return "It does not shrink while " + scheduleClause(schedule, true, d.Min) + "."
+	}
 	if d.To <= d.Min {
 		return fmt.Sprintf("It does not shrink below its min of %d.", d.Min)
 	}

@@ -11,7 +11,7 @@ import (
 // propose gives this signal's view of the service.
 func (t *track) propose(p *policy.Policy, s *situation) Reading {
 	r := Reading{
-		Signal: t.signal.Name, Class: t.signal.Class, Unit: t.signal.Unit,
+		Signal: t.signal.Name, Class: t.signal.Class, Unit: t.signal.Unit, AtZero: t.signal.AtZero,
 		Out: t.signal.Out, In: t.signal.In, Target: t.signal.Target,
 		Proposal: s.Wanted, Reason: Steady,
 	}

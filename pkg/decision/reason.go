@@ -46,6 +46,7 @@ const (
 	Withdrawn     Reason = "withdrawn"
 	Min           Reason = "min"
 	Max           Reason = "max"
+	Schedule      Reason = "schedule"
 	InvalidPolicy Reason = "invalid_policy"
 	NoState       Reason = "state_unreadable"
 	Stopped       Reason = "stopped"

@@ -16,9 +16,12 @@ func (d Decision) Sentence() string {
 			parts = append(parts, r.Sentence())
 		}
 	}
-	if len(parts) == 0 {
+	if len(parts) == 0 && d.Scheduled != nil {
+		parts = append(parts, "with no signal, it runs its min")
+	} else if len(parts) == 0 {
 		parts = append(parts, "the policy has no signal")
 	}
+	parts = append(parts, d.scheduleClauses()...)
 	for _, limit := range d.Limits {
 		parts = append(parts, limit.Sentence())
 	}
@@ -125,7 +128,12 @@ func (r Reading) work() string {
 }
 
 // Sentence says what the limit did, as a clause.
-func (l Limit) Sentence() string { return l.verdict() + aside(l.Detail) }
+func (l Limit) Sentence() string {
+	if l.Reason == Schedule {
+		return scheduleClause(l.Detail, l.To > l.From, l.To)
+	}
+	return l.verdict() + aside(l.Detail)
+}
 
 func (l Limit) verdict() string {
 	switch l.Reason {

@@ -19,6 +19,7 @@ type State struct {
 	wanted    int
 	asked     request
 	placement placement
+	calendar  calendar
 }
 
 // request is the last change that was decided on. When the count next shows as
@@ -55,6 +56,7 @@ func (s *State) Observe(p *policy.Policy, signal string, sample Sample) {
 
 // Decide gives the count that the service should have now.
 func (s *State) Decide(p *policy.Policy, in Input) Decision {
+	p, scheduled := s.calendar.at(p, in.Now)
 	s.follow(p)
 	if in.Wanted != s.wanted && !s.previous.IsZero() {
 		s.changed(in.Now, s.wanted, in.Wanted)
@@ -64,13 +66,14 @@ func (s *State) Decide(p *policy.Policy, in Input) Decision {
 
 	d := Decision{
 		At: in.Now, From: in.Wanted, To: in.Wanted, Running: in.Running,
-		Min: p.Min, Max: p.Max, Reason: NoSignals,
+		Min: p.Min, Max: p.Max, Scheduled: scheduled, Reason: NoSignals,
 		Readings: make([]Reading, len(s.tracks)),
 	}
 	for i, t := range s.tracks {
 		d.Readings[i] = t.propose(p, &now)
 	}
 	s.combine(&d)
+	d.proposeBySchedule()
 	proposed := d.Reason
 	s.limit(p, &now, &d)
 	s.warn(&d)

@@ -32,6 +32,7 @@ func ParseDefaults(pairs []string) (Defaults, error) {
 	typos, strangers := p.defaults.removeUnknown()
 	p.problems = append(append(p.problems, typos...), strangers...)
 	o := p.readOptions()
+	p.readSchedules(&o)
 	p.readSignals(&o)
 
 	var errs []error

@@ -11,6 +11,12 @@ func (p *Policy) Describe() []string {
 	if p.DryRun {
 		lines = append(lines, "Dry run: it decides and logs, and never changes the count.")
 	}
+	for _, s := range p.Schedules {
+		lines = append(lines, s.describe())
+	}
+	if len(p.Signals) == 0 && len(p.Schedules) > 0 {
+		return lines
+	}
 	if len(p.Signals) == 0 {
 		return append(lines, "It has no signal, so only the bounds are enforced.")
 	}
@@ -40,6 +46,8 @@ func (p *Policy) Describe() []string {
 
 func (p *Policy) describeBounds() string {
 	switch {
+	case len(p.Signals) == 0 && len(p.Schedules) > 0:
+		return fmt.Sprintf("It has no signal, so it runs the min in force: %s outside its schedules.", counted(p.Min, "replica"))
 	case !p.MaxSet:
 		return fmt.Sprintf("Runs %d to %d replicas; with no max label, a higher count is not cut down.", p.Min, p.Max)
 	case p.Min == p.Max:

@@ -27,7 +27,7 @@ func Parse(s Service, d Defaults) Result {
 	o := p.readOptions()
 
 	// A faulty label was meant for us, so it is a Problem even if nothing enrols the service.
-	if !o.enable && !p.hasOwnSignal() && len(p.problems) == 0 {
+	if !o.enable && !p.hasOwnSignal() && !p.hasOwnSchedule() && len(p.problems) == 0 {
 		return Result{Hints: slices.Concat(p.hints, foreignHint(s, strangers), noSignalHint(p.own))}
 	}
 	if fix := modeFix(s.Mode); fix != "" {
@@ -35,6 +35,7 @@ func Parse(s Service, d Defaults) Result {
 	}
 	p.problems = append(p.problems, strangers...)
 	p.hints = append(p.hints, foreignHint(s, nil)...)
+	p.readSchedules(&o)
 	p.readSignals(&o)
 	if len(p.problems) > 0 {
 		return Result{Problems: p.sortedProblems(), Hints: p.hints}

@@ -11,6 +11,7 @@ import (
 
 // Policy says how one service scales. Every default is already filled in.
 type Policy struct {
+	// Min and Max hold outside the Schedules' windows. BoundsAt gives those in force.
 	Min int
 	Max int
 	// MaxSet is false when max was left out: it then limits growth only, so
@@ -35,7 +36,8 @@ type Policy struct {
 
 	DryRun bool
 
-	Signals []Signal // sorted by name
+	Signals   []Signal   // sorted by name
+	Schedules []Schedule // sorted by name
 }
 
 // Direction holds the timing and size of actions in one direction.

@@ -29,7 +29,7 @@ func (p *parser) readSignals(o *options) {
 		before := len(p.problems)
 		found := p.readSignal(row, faulty[i])
 		// A default that does not suit this service must not cost it its own signals.
-		if len(p.problems) > before && !p.own.hasAny(row.labelNames()) && p.hasOwnSignal() {
+		if len(p.problems) > before && !p.own.hasAny(row.labelNames()) && (p.hasOwnSignal() || p.hasOwnSchedule()) {
 			p.hints = append(p.hints, p.problems[before:]...)
 			p.problems = p.problems[:before]
 			continue
@@ -50,10 +50,11 @@ func (p *parser) readSignals(o *options) {
 func (p *parser) checkNeeds(o *options) {
 	has := func(kind func(Signal) bool) bool { return p.trial || slices.ContainsFunc(o.Signals, kind) }
 	if o.Min == 0 && !has(func(s Signal) bool { return s.AtZero }) {
-		if l := p.inForce("min"); l.origin == fromService {
-			p.report(l, "no signal of this policy can be read at zero replicas, so nothing would start the service again; write min=1")
+		if l := p.inForce("min"); l.origin != fromService {
+			o.Min = 1 // a default of 0 is for the services that wake when there is work
+		} else if !p.scheduleStarts(o) {
+			p.report(l, "no signal of this policy can be read at zero replicas, so nothing would start the service again; write min=1, or add a schedule with a min above 0")
 		}
-		o.Min = 1 // a default of 0 is for the services that can have it
 	}
 	if o.HoldBusy && !has(func(s Signal) bool { return s.Queues != "" }) {
 		if l := p.inForce("in.busy"); l.origin == fromService {

@@ -42,12 +42,12 @@ func settings() []setting[options] {
 	cooldown := duration(0, 30*day)
 	return []setting[options]{
 		{
-			name: "enable", absent: "true with a signal",
-			meaning: "`true` manages a service that has no signal label; `false` switches Waggle off for it",
+			name: "enable", absent: "true with a signal or schedule",
+			meaning: "`true` manages a service that has no signal or schedule label; `false` switches Waggle off for it",
 			field:   into(boolean(), func(o *options, v bool) { o.enable = v }),
 		}, {
 			name: "min", preset: "1",
-			meaning: "fewest replicas, enforced without waiting for a signal; `0` needs a signal that can be read with no task running, such as `queue`",
+			meaning: "fewest replicas, enforced without waiting for a signal; `0` needs a schedule, or a signal that can be read with no task running, such as `queue`",
 			field:   into(wholeNumber(0, maxReplicas), func(o *options, v int) { o.Min = v }),
 		}, {
 			name: "max", preset: "10",

@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// knownNames lists every label of both tables, without the prefix, as for one member of a family.
+// knownNames lists every label of the tables, without the prefix, as for one member of a family.
 func knownNames(member string) []string {
 	var names []string
 	for _, row := range signals() {
@@ -17,7 +17,7 @@ func knownNames(member string) []string {
 	for _, row := range settings() {
 		names = append(names, row.name)
 	}
-	return names
+	return append(names, scheduleLabels(member)...)
 }
 
 // removeUnknown takes the labels that no table has out of the layer. Typos are

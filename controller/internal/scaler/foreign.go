@@ -25,7 +25,7 @@ func (s *Scaler) followSpec(m *managed) {
 	author, was := ledger.Nobody, ledger.Record{}
 	s.Ledger.Change(m.id, func(r *ledger.Record) {
 		was = *r
-		author = r.Follow(m.service.Service, m.service.Policy.Min)
+		author = r.Follow(m.service.Service, stopFloor(m.service, r))
 	})
 	reshaped := was.Shape != m.service.Shape
 	if author == ledger.Other && was.Shape != "" {
@@ -48,6 +48,20 @@ func (s *Scaler) followSpec(m *managed) {
 		s.quietStack(m.service.Stack, m.service.WrittenAt)
 	}
 	m.followed = true
+}
+
+// stopFloor is the min that says whether someone else's 0 is a stop. Where the min label is 0, the
+// stack file may well say replicas: 0, and deploying it during a schedule's window stops nothing.
+func stopFloor(service *model.Service, r *ledger.Record) int {
+	p, sameShape := service.Policy, r.Shape == service.Shape
+	if service.Replicas > 0 || r.Stopped || (sameShape && r.Count == 0) {
+		return p.Min
+	}
+	inForce := p.BoundsAt(time.Now()).Min
+	if byHand := sameShape && (service.Stack == "" || r.Deployed > 0); byHand {
+		return inForce
+	}
+	return min(p.Min, inForce)
 }
 
 func later(a, b time.Time) time.Time {

@@ -2,6 +2,7 @@ package scaler
 
 import (
 	"math"
+	"slices"
 
 	"github.com/waggle/waggle/pkg/api"
 	"github.com/waggle/waggle/pkg/decision"
@@ -13,6 +14,9 @@ func present(d decision.Decision) api.Decision {
 		At: d.At.UTC(), From: d.From, To: d.To, Running: d.Running, Min: d.Min, Max: d.Max,
 		Reason: string(d.Reason), Why: d.Sentence(), Next: d.Outlook(), Warning: d.Warning, Signal: d.Signal,
 		Readings: make([]api.Reading, len(d.Readings)), Limits: make([]api.Limit, len(d.Limits)),
+	}
+	if b := d.Scheduled; b != nil {
+		view.Schedules = slices.DeleteFunc(slices.Compact([]string{b.MinBy, b.MaxBy}), func(name string) bool { return name == "" })
 	}
 	for i, r := range d.Readings {
 		view.Readings[i] = api.Reading{

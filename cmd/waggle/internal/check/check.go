@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/docker/cli/cli/compose/types"
 	"github.com/docker/cli/opts"
@@ -21,6 +22,7 @@ type Input struct {
 	Environment []string // NAME=value
 	Stack       string   // empty if unknown
 	Defaults    policy.Defaults
+	Now         time.Time // for the next start of a schedule
 }
 
 // File is a stack file. The Path "-" is standard input.
@@ -104,12 +106,17 @@ func (c *checker) checkPolicy(s types.ServiceConfig) []string {
 	c.checkRoom(s, p)
 	c.checkStop(s, p)
 	c.checkReporters(s, p)
+	starts := c.checkSchedules(s, p)
+	for i := range p.Schedules {
+		schedule := &p.Schedules[i]
+		schedule.Cron, schedule.Timezone = c.variables.hide(schedule.Cron), c.variables.hide(schedule.Timezone)
+	}
 	for i := range p.Signals {
 		sig, hide := &p.Signals[i], c.variables.hide
 		sig.Query, sig.From, sig.SourceName = hide(sig.Query), hide(sig.From), hide(sig.SourceName)
 		sig.Queues = policy.Queues(hide(string(sig.Queues)))
 	}
-	return p.Describe()
+	return append(p.Describe(), starts...)
 }
 
 // facts is what the controller would read from the service's spec.

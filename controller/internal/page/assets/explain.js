@@ -3,7 +3,7 @@
 import { get } from './api.js';
 import { h, notices } from './dom.js';
 import { isEvent } from './events.js';
-import { amount, count, headline, iso, moment, span, words } from './format.js';
+import { amount, bySchedule, count, headline, iso, moment, span, words } from './format.js';
 import { meter } from './parts.js';
 import { go } from './route.js';
 
@@ -25,7 +25,7 @@ const decisionParts = (decision) => [
   decision.readings.length > 0 && part('Readings', decision.readings.map(readingDetail)),
   part('Limits',
     decision.limits.map((limit) => h('p', h('strong', `${words(limit.reason)}: ${limit.from} → ${limit.to}`), wait(limit), h('br'), limit.why)),
-    h('p.muted', `${decision.limits.length ? '' : 'None changed the count. '}Bounds ${decision.min} to ${decision.max}; ${decision.running} running.`)),
+    h('p.muted', `${decision.limits.length ? '' : 'None changed the count. '}Bounds ${decision.min} to ${decision.max}${bySchedule(decision)}; ${decision.running} running.`)),
   decision.next && part('What happens next', h('p', decision.next)),
 ];
 

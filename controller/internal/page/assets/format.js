@@ -61,3 +61,5 @@ export function overrideText(override, now) {
 }
 
 export const scopeText = ({ all, stack, service }) => (all ? 'all services' : stack ? `stack ${stack}` : service);
+
+export const bySchedule = ({ schedules }) => (schedules ? ` (${schedules.join(', ')})` : '');

@@ -3,7 +3,7 @@
 import { get, poll } from './api.js';
 import { liftButton, outcomeLine } from './controls.js';
 import { h, notices, show } from './dom.js';
-import { count, iso, overrideText, scopeText, span, words } from './format.js';
+import { bySchedule, count, iso, overrideText, scopeText, span, words } from './format.js';
 import { meter, sparkline, state } from './parts.js';
 import { problemList, problems } from './problems.js';
 import { link, route } from './route.js';
@@ -90,6 +90,6 @@ const table = (services, trends) => h('table.card.services',
     h('th', { scope: 'row' }, h('a', { href: link(service.name) }, service.name)),
     h('td', state(service)),
     h('td', h('strong', service.running), service.running !== service.wanted && ` of ${service.wanted}`,
-      h('span.bounds', `bounds ${service.decision.min}–${service.decision.max}`)),
+      h('span.bounds', `bounds ${service.decision.min}–${service.decision.max}${bySchedule(service.decision)}`)),
     h('td', service.decision.readings.map(meter)),
     h('td', sparkline(Object.hasOwn(trends.wanted, service.name) ? trends.wanted[service.name] : []))))));

@@ -5,7 +5,7 @@ import { amount, words } from './format.js';
 
 export function state({ decision, dry_run: dryRun }) {
   let tone = 'busy';
-  if (['steady', 'min', 'asleep', 'no_signals', 'would_regrow', 'too_small'].includes(decision.reason)) tone = 'good';
+  if (['steady', 'min', 'schedule', 'asleep', 'no_signals', 'would_regrow', 'too_small'].includes(decision.reason)) tone = 'good';
   if (['paused', 'pinned', 'stopped'].includes(decision.reason)) tone = 'held';
   return h(`span.state.${decision.warning ? 'bad' : tone}`, { title: decision.why }, words(decision.reason), dryRun && ' (dry run)');
 }

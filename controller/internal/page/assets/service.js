@@ -6,7 +6,7 @@ import { askPause, askPin, liftButton, outcomeLine } from './controls.js';
 import { h, notices, show } from './dom.js';
 import { eventList, markerLanes } from './events.js';
 import { explainFailure, explainNow, explainSelection } from './explain.js';
-import { iso, overrideText, scopeText } from './format.js';
+import { bySchedule, iso, overrideText, scopeText } from './format.js';
 import { state } from './parts.js';
 import { problemList, problems } from './problems.js';
 import { currentRange, rangePicker } from './range.js';
@@ -106,7 +106,7 @@ function rangeKey() {
 const headingParts = (name, service, outcome) => [
   h('div', h('a.back', { href: '#/' }, '← Services'), h('h1', name), service && h('p.facts', state(service),
     h('span.muted', `${service.running} of ${service.wanted} running`, service.needed > service.wanted && `, needs ${service.needed}`,
-      ` · bounds ${service.decision.min} to ${service.decision.max}`))),
+      ` · bounds ${service.decision.min} to ${service.decision.max}${bySchedule(service.decision)}`))),
   service && h('div.buttons',
     h('button', { name: 'pause', onclick: () => askPause(service, outcome) }, 'Pause…'),
     h('button', { name: 'pin', onclick: () => askPin(service, outcome) }, 'Pin…')),

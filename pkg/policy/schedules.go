@@ -1,0 +1,127 @@
+package policy
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+const scheduleFamily = "schedule."
+
+// scheduleSettings is the table of one schedule's labels.
+func scheduleSettings() []setting[Schedule] {
+	return []setting[Schedule]{
+		{
+			name: "cron", absent: "required",
+			meaning: "when a window opens, such as `" + cronExample + "`",
+			field:   into(cronLine(), func(s *Schedule, v string) { s.Cron = v }),
+		}, {
+			name: "for", absent: "required",
+			meaning: "how long it stays open",
+			field:   into(duration(time.Second, 366*day), func(s *Schedule, v time.Duration) { s.For = v }),
+		}, {
+			name: "timezone", preset: "UTC",
+			meaning: "whose clocks `cron` follows",
+			field:   into(timezone(), func(s *Schedule, v string) { s.Timezone = v }),
+		}, {
+			name: "min", absent: "`min`",
+			meaning: "fewest replicas in the window; a schedule needs this, `max` or both",
+			field:   into(wholeNumber(0, maxReplicas), func(s *Schedule, v int) { s.Min = &v }),
+		}, {
+			name: "max", absent: "`max`",
+			meaning: "most replicas in the window; `0` switches the service off",
+			field:   into(wholeNumber(0, maxReplicas), func(s *Schedule, v int) { s.Max = &v }),
+		},
+	}
+}
+
+func scheduleLabels(member string) []string {
+	var names []string
+	for _, row := range scheduleSettings() {
+		names = append(names, scheduleFamily+member+"."+row.name)
+	}
+	return names
+}
+
+func (p *parser) hasOwnSchedule() bool {
+	return slices.ContainsFunc(p.own.names(), func(name string) bool { return strings.HasPrefix(name, scheduleFamily) })
+}
+
+func (p *parser) readSchedules(o *options) {
+	p.checkMembers(scheduleFamily)
+	members := p.members(scheduleFamily)
+	for _, name := range members[:min(len(members), maxMembers)] {
+		s := Schedule{Name: name}
+		apply(p, &s, scheduleFamily+name+".", scheduleSettings())
+		p.settleSchedule(&s)
+		if p.checkComplete(name) {
+			o.Schedules = append(o.Schedules, s)
+		}
+	}
+}
+
+func (p *parser) settleSchedule(s *Schedule) {
+	group := scheduleFamily + s.Name + "."
+	if s.Min == nil || s.Max == nil || *s.Min <= *s.Max || !p.readable(group+"min", group+"max") {
+		return
+	}
+	switch least, most := p.inForce(group+"min"), p.inForce(group+"max"); {
+	case least.origin > most.origin:
+		s.Max = s.Min
+	case least.origin < most.origin:
+		s.Min = s.Max
+	default:
+		p.report(least, "min is above this schedule's max (%d); lower min or raise max", *s.Max)
+	}
+}
+
+// checkComplete reports what a service's own schedule lacks. Defaults may hold
+// a part of one, such as the office's hours, for the services that add the rest.
+func (p *parser) checkComplete(member string) bool {
+	group := scheduleFamily + member + "."
+	lacks := func(name string) bool { return p.inForce(group+name).origin == builtIn }
+	var missing []string
+	if lacks("cron") {
+		missing = append(missing, fmt.Sprintf("a start (%s%scron=%s)", prefix, group, cronExample))
+	}
+	if lacks("for") {
+		missing = append(missing, fmt.Sprintf("a length (%s%sfor=10h)", prefix, group))
+	}
+	if lacks("min") && lacks("max") {
+		missing = append(missing, fmt.Sprintf("a bound (%s%smin or .max)", prefix, group))
+	}
+	for _, name := range scheduleLabels(member) {
+		if l, own := p.own[name]; own && len(missing) > 0 {
+			p.report(l, "this schedule also needs %s", strings.Join(missing, " and "))
+			break
+		}
+	}
+	return len(missing) == 0
+}
+
+// scheduleStarts says whether a window would bring the service back from zero.
+// A faulty min has been reported, and is not also missing.
+func (p *parser) scheduleStarts(o *options) bool {
+	return slices.ContainsFunc(o.Schedules, func(s Schedule) bool { return s.Min != nil && *s.Min > 0 }) ||
+		slices.ContainsFunc(p.problems, func(problem Problem) bool { return startsWith(problem.Key, prefix+scheduleFamily) })
+}
+
+func (s Schedule) describe() string {
+	var bounds string
+	switch {
+	case s.Max != nil && *s.Max == 0:
+		bounds = "no replicas"
+	case s.Min == nil:
+		bounds = "at most " + counted(*s.Max, "replica")
+	case s.Max == nil && *s.Min == 0:
+		bounds = "as few as 0 replicas"
+	case s.Max == nil:
+		bounds = "at least " + counted(*s.Min, "replica")
+	case *s.Min == *s.Max:
+		bounds = "exactly " + counted(*s.Min, "replica")
+	default:
+		bounds = fmt.Sprintf("%d to %d replicas", *s.Min, *s.Max)
+	}
+	return fmt.Sprintf("Schedule %s: runs %s for %s from each %q (%s).", s.Name, bounds, formatDuration(s.For), s.Cron, s.Timezone)
+}
