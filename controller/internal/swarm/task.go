@@ -89,7 +89,7 @@ func (raw *taskJSON) task(service *Service) Task {
 		Phase:       raw.phase(), Since: raw.Status.Timestamp, Error: raw.Status.Err,
 	}
 	task.Outdated = service.Rollout == Paused && task.Phase != Ended && templateOf(raw.Spec) != service.Template
-	if raw.Status.State == dockerswarm.TaskStateNew && task.Error == "" {
+	if raw.lacksAddress() && task.Error == "" {
 		task.Error = "a task is waiting for an address; its overlay network may have run out"
 	}
 	for _, attachment := range raw.NetworksAttachments {
@@ -102,6 +102,13 @@ func (raw *taskJSON) task(service *Service) Task {
 	return task
 }
 
+// Every task is new for a moment, and for seconds on a busy manager. One that stays new has no address.
+const newAtMost = 10 * time.Second
+
+func (raw *taskJSON) lacksAddress() bool {
+	return raw.Status.State == dockerswarm.TaskStateNew && time.Since(raw.Status.Timestamp) > newAtMost
+}
+
 func (raw *taskJSON) phase() Phase {
 	state := raw.Status.State
 	switch {
@@ -109,7 +116,7 @@ func (raw *taskJSON) phase() Phase {
 		return Ended
 	case raw.DesiredState == dockerswarm.TaskStateRunning && state == dockerswarm.TaskStateRunning:
 		return Running
-	case state == dockerswarm.TaskStateNew, state == dockerswarm.TaskStatePending && strings.Contains(raw.Status.Err, "no suitable node"):
+	case raw.lacksAddress(), state == dockerswarm.TaskStatePending && strings.Contains(raw.Status.Err, "no suitable node"):
 		return Unplaceable
 	default:
 		return Waiting
