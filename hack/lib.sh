@@ -76,6 +76,20 @@ from_conda_forge() {
   micromamba create --yes --quiet --prefix "$1" --channel conda-forge --override-channels "$2" >&2
 }
 
+# Debian has no actionlint, and building it takes longer than it is worth on every machine.
+need_actionlint() {
+  local dir=$cache/actionlint
+  PATH=$PATH:$dir/bin
+  if have actionlint; then return; fi
+  if ! have micromamba; then
+    say "Leaving out the check of the workflow: put actionlint or micromamba on the PATH to run it"
+    return 1
+  fi
+  say "Installing actionlint in $dir"
+  micromamba create --yes --quiet --prefix "$dir" --channel conda-forge --override-channels actionlint=1.7 >&2 ||
+    die "cannot install actionlint"
+}
+
 # An engine that is already installed lends the lab its dockerd program, and is otherwise left alone.
 need_lab() {
   [[ $(uname) == Linux ]] || die "the throwaway Swarm needs Linux"
