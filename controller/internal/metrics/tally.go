@@ -31,7 +31,7 @@ type count struct {
 // NewTally makes a Tally that has counted nothing.
 func NewTally() *Tally {
 	return &Tally{services: map[string][]count{}, loop: prometheus.NewHistogram(prometheus.HistogramOpts{
-		Name: loopName, Help: loopHelp, Buckets: []float64{0.0001, 0.001, 0.005, 0.025, 0.1, 0.25, 1, 5},
+		Name: loopName, Help: loopHelp, Buckets: []float64{0.0001, 0.001, 0.0025, 0.005, 0.01, 0.015, 0.02, 0.05, 0.1, 0.25, 1, 5},
 	})}
 }
 
