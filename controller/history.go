@@ -48,7 +48,7 @@ func (c *controller) nodeName() string {
 
 func (c *controller) archive(link *peer.Link) *archive.Archive {
 	return &archive.Archive{
-		Store: c.history, Link: link, Node: c.nodeName, Others: c.others,
+		Store: c.history, Link: link, Node: c.nodeName, Others: c.others, Defaults: c.Defaults,
 		Resolve: func(name string) (string, error) {
 			if err := c.health(); err != nil {
 				return "", err

@@ -53,7 +53,7 @@ func (s *simulateCommand) Run(ctx context.Context, c console) error {
 	if err != nil {
 		return usageError{err}
 	}
-	if err := s.checkFiles(); err != nil {
+	if err := checkOutputs(s.Timeline, s.Chart, s.Trace); err != nil {
 		return usageError{err}
 	}
 	scenario, err := s.scenario(ctx, c)

@@ -49,7 +49,6 @@ func timelineOf(wanted []int32) func(io.Writer) error {
 	}
 }
 
-// chartOf draws a PNG or an SVG, as the path's extension says.
 func chartOf(path, tracePath string, s simulate.Scenario, c simulate.Comparison) func(io.Writer) error {
 	panel := func(name string, o simulate.Outcome) chart.Panel {
 		summary := fmt.Sprintf("cost %.2f, %s%% late, %.1f actions an hour, peak of %d", o.Cost, threeDigits(o.LatePercent), o.ActionsPerHour, o.PeakReplicas)
@@ -60,6 +59,11 @@ func chartOf(path, tracePath string, s simulate.Scenario, c simulate.Comparison)
 		Start: s.Start, Load: s.Load, Fixed: c.Fixed.PeakReplicas,
 		Panels: []chart.Panel{panel("Waggle", c.Waggle), panel("HPA model", c.HPA)},
 	}
+	return pictureOf(path, drawing)
+}
+
+// pictureOf draws a PNG or an SVG, as the path's extension says.
+func pictureOf(path string, drawing chart.Chart) func(io.Writer) error {
 	if hasExtension(path, ".png") {
 		return drawing.PNG
 	}
@@ -70,15 +74,15 @@ func hasExtension(path, extension string) bool {
 	return strings.EqualFold(filepath.Ext(path), extension)
 }
 
-// checkFiles finds before a long run what would spoil its end.
-func (s *simulateCommand) checkFiles() error {
-	if s.Chart != "" && !hasExtension(s.Chart, ".svg") && !hasExtension(s.Chart, ".png") && filepath.Ext(s.Chart) != "" {
-		return fmt.Errorf("--chart %s: name a .svg or .png file", s.Chart)
+// checkOutputs finds before a long run what would spoil its end.
+func checkOutputs(timeline, picture, tracePath string) error {
+	if picture != "" && !hasExtension(picture, ".svg") && !hasExtension(picture, ".png") && filepath.Ext(picture) != "" {
+		return fmt.Errorf("--chart %s: name a .svg or .png file", picture)
 	}
-	if s.Chart != "" && filepath.Clean(s.Chart) == filepath.Clean(s.Timeline) {
+	if picture != "" && filepath.Clean(picture) == filepath.Clean(timeline) {
 		return errors.New("--chart and --timeline name the same file")
 	}
-	return errors.Join(checkOutput("--timeline", s.Timeline, s.Trace), checkOutput("--chart", s.Chart, s.Trace))
+	return errors.Join(checkOutput("--timeline", timeline, tracePath), checkOutput("--chart", picture, tracePath))
 }
 
 func checkOutput(flag, path, tracePath string) error {

@@ -16,7 +16,8 @@ import (
 )
 
 const (
-	callTimeout = 30 * time.Second
+	callTimeout   = 30 * time.Second
+	replayTimeout = time.Minute
 	// leaderPatience outlasts a takeover from a frozen leader.
 	leaderPatience = 20 * time.Second
 	maxReply       = 256 << 20
@@ -61,6 +62,13 @@ func (c *Client) Explain(ctx context.Context, service string, at time.Time) (Exp
 	return call[Explanation](ctx, c, request{method: http.MethodGet, path: "explain?" + Query{Service: service, Until: at}.encode()})
 }
 
+// Replay runs the decision over a service's history. A month can take most of a minute.
+func (c *Client) Replay(ctx context.Context, r ReplayRequest) (Replay, error) {
+	slow := post("replay", r)
+	slow.timeout = replayTimeout
+	return call[Replay](ctx, c, slow)
+}
+
 // Pause stops writes to a scope. It returns once none is under way.
 func (c *Client) Pause(ctx context.Context, r PauseRequest) (Outcome, error) {
 	return call[Outcome](ctx, c, post("pause", r))
@@ -92,10 +100,11 @@ type request struct {
 	method, path string
 	body         []byte
 	once         bool
+	timeout      time.Duration // zero for callTimeout
 }
 
-func post[T PauseRequest | PinRequest | RollbackRequest | Scope](path string, body T) request {
-	encoded, _ := json.Marshal(body) // strings, numbers and booleans
+func post[T PauseRequest | PinRequest | RollbackRequest | ReplayRequest | Scope](path string, body T) request {
+	encoded, _ := json.Marshal(body) // strings, numbers, times and booleans
 	return request{method: http.MethodPost, path: path, body: encoded}
 }
 
@@ -112,7 +121,7 @@ func call[T any](ctx context.Context, c *Client, r request) (T, error) {
 }
 
 func (c *Client) send(ctx context.Context, r request, read func(*json.Decoder) error) error {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	ctx, cancel := context.WithTimeout(ctx, cmp.Or(r.timeout, callTimeout))
 	defer cancel()
 	out, err := http.NewRequestWithContext(ctx, r.method, strings.TrimRight(c.URL, "/")+"/api/v1/"+r.path, bytes.NewReader(r.body))
 	if err != nil {

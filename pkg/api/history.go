@@ -56,6 +56,17 @@ type Event struct {
 	// Why is a sentence for people.
 	Why      string    `json:"why"`
 	Decision *Decision `json:"decision,omitempty"`
+	// Settings are what a valid policy was read from.
+	Settings *Settings `json:"settings,omitempty"`
+}
+
+// Settings are a service's autoscale.* labels, and the resources that give them their meaning.
+type Settings struct {
+	Labels map[string]string `json:"labels"`
+	// CPULimit and CPUReservation are in cores, and MemoryLimit in bytes. Zero is none.
+	CPULimit       float64 `json:"cpu_limit,omitempty"`
+	CPUReservation float64 `json:"cpu_reservation,omitempty"`
+	MemoryLimit    int64   `json:"memory_limit,omitempty"`
 }
 
 // Query picks a part of the history. A zero Until is now, and a zero Since a day before that.

@@ -16,6 +16,7 @@ import (
 	"github.com/waggle/waggle/controller/internal/history"
 	"github.com/waggle/waggle/controller/internal/peer"
 	"github.com/waggle/waggle/pkg/api"
+	"github.com/waggle/waggle/pkg/policy"
 )
 
 // PeerPath is where a controller asks another for its part.
@@ -33,6 +34,7 @@ type Store interface {
 	Series(ctx context.Context, q api.Query) (api.Series, error)
 	Trends(ctx context.Context, q api.Query) (api.Trends, error)
 	Spans(ctx context.Context, since, until time.Time) ([]history.Span, error)
+	Tapes(ctx context.Context, service string, since, until time.Time) ([]history.Tape, error)
 }
 
 // Archive is the history of all controllers together.
@@ -44,6 +46,10 @@ type Archive struct {
 	Node   func() string
 	// Resolve gives the name of a service that exists, as Swarm spells it.
 	Resolve func(name string) (string, error)
+	// Defaults complete the labels of a replay.
+	Defaults policy.Defaults
+
+	replaying sync.Mutex
 }
 
 // Question is what one controller asks each of the others.
@@ -53,6 +59,9 @@ type Question struct {
 	Trends *api.Query
 	// SpansUntil asks for all the spans before it.
 	SpansUntil time.Time
+	// Rollups and Footage are for a replay.
+	Rollups []api.Query
+	Footage *api.Query
 }
 
 // Part is one controller's answer to a Question.
@@ -61,6 +70,9 @@ type Part struct {
 	Series api.Series
 	Trends api.Trends
 	Spans  []history.Span
+
+	Rollups []api.Series
+	Footage footage
 }
 
 // Own answers from this controller's store.
@@ -77,6 +89,13 @@ func (a *Archive) Own(ctx context.Context, q Question) (part Part, err error) {
 	}
 	if !q.SpansUntil.IsZero() && err == nil {
 		part.Spans, err = a.Store.Spans(ctx, epoch(), q.SpansUntil)
+	}
+	part.Rollups = make([]api.Series, len(q.Rollups))
+	for i := 0; i < len(q.Rollups) && err == nil; i++ {
+		part.Rollups[i], err = a.Store.Series(ctx, q.Rollups[i])
+	}
+	if q.Footage != nil && err == nil {
+		part.Footage, err = a.ownFootage(ctx, *q.Footage)
 	}
 	return part, err
 }
@@ -134,7 +153,7 @@ func (a *Archive) ask(ctx context.Context, address string, q Question) (part Par
 		_ = decoder.Decode(failure) // only Waggle's own replies have a message
 		return part, failure
 	}
-	if err = decoder.Decode(&part); err == nil && len(part.Events) != len(q.Events) {
+	if err = decoder.Decode(&part); err == nil && (len(part.Events) != len(q.Events) || len(part.Rollups) != len(q.Rollups)) {
 		err = errors.New("its answer does not match the question")
 	}
 	return part, err

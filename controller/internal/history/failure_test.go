@@ -161,7 +161,7 @@ func TestStoppingWritesWhatIsInMemory(t *testing.T) {
 		r.stop()
 		r = start(t, config)
 		same(t, []string{"a"}, r.whys("web"))
-		same(t, 1, len(must(r.Frames(t.Context(), "web", at, at))))
+		same(t, 1, len(r.frames("web", at, at)))
 	})
 }
 

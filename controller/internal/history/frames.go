@@ -14,7 +14,8 @@ type Frame struct {
 	To     int              `json:"to"`
 }
 
-func (f Frame) at() time.Time {
+// At is when the sample was taken, or the decision made.
+func (f Frame) At() time.Time {
 	if f.Sample != nil {
 		return f.Sample.At
 	}

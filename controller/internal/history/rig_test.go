@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"path/filepath"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -105,6 +106,14 @@ func (r *rig) lead() (end func()) {
 	leading.Go(func() { r.Lead(ctx, "m1") })
 	r.until("the term", func() bool { r.mu.Lock(); defer r.mu.Unlock(); return r.term.ID != 0 })
 	return func() { cancel(); leading.Wait() }
+}
+
+// frames gives a service's frames from since to until.
+func (r *rig) frames(service string, since, until time.Time) (frames []Frame) {
+	for _, tape := range must(r.Tapes(r.t.Context(), service, since, until)) {
+		frames = append(frames, must(tape.Frames())...)
+	}
+	return slices.DeleteFunc(frames, func(f Frame) bool { return f.At().Before(since) || f.At().After(until) })
 }
 
 // whys lists the sentences of a service's events.

@@ -110,23 +110,6 @@ func (h *History) cells(ctx context.Context, service string, g grid, visit func(
 	return missing, err
 }
 
-// Frames gives a service's samples and inputs from since to until, in the order that they were seen.
-func (h *History) Frames(ctx context.Context, service string, since, until time.Time) ([]Frame, error) {
-	var frames []Frame
-	err := h.chunks(ctx, service, store.FrameStep, nanos(since.Add(-tapeTime)), nanos(until.Add(tapeTime)), func(chunk store.Chunk) error {
-		if chunk.Service != service {
-			return nil
-		}
-		read, err := readFrames(chunk.Body)
-		frames = append(frames, slices.DeleteFunc(read, func(f Frame) bool { return f.at().Before(since) || f.at().After(until) })...)
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	return frames, nil
-}
-
 // chunks visits, oldest first, the chunks that start in a time. One in memory replaces its stored form.
 func (h *History) chunks(ctx context.Context, service string, step, since, until int64, visit func(store.Chunk) error) error {
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)

@@ -144,7 +144,7 @@ func framesReplay(t *testing.T, config Config) {
 			r = r.restart()
 		}
 	}
-	frames := must(r.Frames(t.Context(), "web", base, time.Now()))
+	frames := r.frames("web", base, time.Now())
 	same(t, want, frames)
 	for i, f := range frames {
 		if f.Sample != nil {
@@ -179,7 +179,7 @@ func oldRecordsGo(t *testing.T, config Config) {
 	check(t, r.prune(t.Context(), now))
 	same(t, []string{"in force", "warning", "scaling", "lasting", "recent", "latest"}, r.whys(""))
 	same(t, []*int{new(2)}, must(r.Series(t.Context(), api.Query{Service: "web", Since: then, Until: then, Limit: 1})).Wanted)
-	same(t, 0, len(must(r.Frames(t.Context(), "web", time.Time{}, now))))
+	same(t, 0, len(r.frames("web", time.Time{}, now)))
 }
 
 func oldestFramesMakeRoom(t *testing.T, config Config) {
@@ -188,7 +188,7 @@ func oldestFramesMakeRoom(t *testing.T, config Config) {
 	r.decide("web", now.Add(-10*time.Minute), 3, 50)
 	r = r.restart()
 	check(t, must(r.opened(t.Context())).Prune(t.Context(), store.Expiry{Chunks: map[int64]int64{store.FrameStep: 0}, FrameBytes: 30}))
-	frames := must(r.Frames(t.Context(), "web", time.Time{}, now))
+	frames := r.frames("web", time.Time{}, now)
 	if len(frames) != 1 || frames[0].To != 3 {
 		t.Fatalf("got %+v", frames)
 	}

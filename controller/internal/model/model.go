@@ -35,6 +35,8 @@ type Service struct {
 	Policy   *policy.Policy
 	Problems []policy.Problem
 	Hints    []policy.Problem
+	// Origin is what Policy was read from.
+	Origin *policy.Service
 	// Followed is true while another service scales on this one's reports.
 	Followed bool
 
@@ -87,7 +89,7 @@ func withSpec(was *Service, spec *swarm.Service, defaults policy.Defaults, now t
 		result := policy.Parse(spec.Facts, defaults)
 		next.Problems, next.Hints = result.Problems, result.Hints
 		if len(result.Problems) == 0 {
-			next.Policy = result.Policy
+			next.Policy, next.Origin = result.Policy, &spec.Facts
 		}
 	}
 	return &next

@@ -28,12 +28,17 @@ type standing struct {
 	reason    decision.Reason
 	warning   bool
 	direction int // of a dry run's change
+	// A window that opens or closes is news even if the count stays.
+	minBy, maxBy string
 }
 
 // logStanding logs a hold, or a dry run's change, when its reason is new.
 func (s *Scaler) logStanding(m *managed) {
 	d := m.last
-	now := standing{d.Reason, d.Warning, cmp.Compare(d.To, d.From)}
+	now := standing{reason: d.Reason, warning: d.Warning, direction: cmp.Compare(d.To, d.From)}
+	if d.Scheduled != nil {
+		now.minBy, now.maxBy = d.Scheduled.MinBy, d.Scheduled.MaxBy
+	}
 	if now != m.present {
 		m.present, m.presentAt = now, d.At
 	}
@@ -82,9 +87,13 @@ func (s *Scaler) logPolicy(message string, service *model.Service) {
 		signals[i] = fmt.Sprintf("%s out=%s target=%s in=%s", signal.Name,
 			signal.Unit.Format(signal.Out), signal.Unit.Format(signal.Target), signal.Unit.Format(signal.In))
 	}
+	schedules := make([]string, len(p.Schedules))
+	for i, schedule := range p.Schedules {
+		schedules[i] = schedule.Name
+	}
 	s.Log.Info(message, zap.String("service", service.Name), zap.Int("min", p.Min), zap.Int("max", p.Max),
-		zap.Strings("signals", signals), zap.Bool("dry_run", p.DryRun))
-	s.tellPolicy(service, api.PolicyValid, p.Describe()...)
+		zap.Strings("signals", signals), zap.Strings("schedules", schedules), zap.Bool("dry_run", p.DryRun))
+	s.tellValidPolicy(service)
 }
 
 // logLabels reports a service's label problems, once for each set of them.

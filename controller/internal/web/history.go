@@ -25,6 +25,7 @@ func (s *Server) routeHistory(mux *http.ServeMux, otherwise http.HandlerFunc) {
 	mux.HandleFunc("GET /api/v1/history", query(s.Archive.History, usualEvents, mostEvents, false))
 	mux.HandleFunc("GET /api/v1/series", query(s.Archive.Series, usualPoints, mostPoints, true))
 	mux.HandleFunc("GET /api/v1/trends", query(s.Archive.Trends, usualTrendPoints, mostTrendPoints, false))
+	mux.HandleFunc("POST /api/v1/replay", s.replay)
 	mux.HandleFunc("GET /api/v1/explain", func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Query().Get("until") != "" {
 			query(s.explainPast, 1, 1, true)(w, r)
@@ -60,6 +61,19 @@ func (s *Server) explainPresent(desk Desk) func(context.Context, api.Query) (api
 		}
 		return e, err
 	}
+}
+
+func (s *Server) replay(w http.ResponseWriter, r *http.Request) {
+	request, err := decode[api.ReplayRequest](r)
+	if err == nil && (request.Service == "" || len(request.Service) > maxServiceName) {
+		err = Failure(http.StatusBadRequest, "name a service, in up to %d characters", maxServiceName)
+	}
+	if err != nil {
+		refuse(w, err)
+		return
+	}
+	replay, err := s.Archive.Replay(r.Context(), request)
+	answer(w, replay, err)
 }
 
 // historyPart answers another controller.

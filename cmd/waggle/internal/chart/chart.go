@@ -2,6 +2,7 @@
 package chart
 
 import (
+	"cmp"
 	"fmt"
 	"image/color"
 	"io"
@@ -16,9 +17,12 @@ type Chart struct {
 	Title string
 	Start time.Time
 	// Load has a value for each second, in fully busy replicas. It is not empty.
-	Load   []float64
-	Fixed  int
-	Panels []Panel
+	Load []float64
+	// Fixed is a count to compare with, or 0 for none.
+	Fixed int
+	// LateName is the legend's word for the panels' Late, if that is not late requests.
+	LateName string
+	Panels   []Panel
 }
 
 // Panel has as many seconds as the chart's Load.
@@ -110,7 +114,10 @@ func (c Chart) drawLegend(on canvas) {
 		color  color.RGBA
 		height float64
 		name   string
-	}{{loadFill, 12, "load, in busy replicas"}, {replicas, 2, "replicas wanted"}, {late, 6, "late requests"}, {muted, 1, "fixed count"}} {
+	}{{loadFill, 12, "load, in busy replicas"}, {replicas, 2, "replicas wanted"}, {late, 6, cmp.Or(c.LateName, "late requests")}, {muted, 1, "fixed count"}} {
+		if key.color == muted && c.Fixed == 0 {
+			continue
+		}
 		x := left + [...]float64{0, 180, 326, 456}[i]
 		box(on, key.color, x, 54-key.height/2, x+18, 54+key.height/2)
 		on.text(muted, small, point{x + 24, 58}, start, key.name)
@@ -137,7 +144,7 @@ func (c Chart) drawPanel(on canvas, p Panel, panelTop, most float64) {
 		on.text(muted, small, point{c.x(t.second), foot + 26}, middle, t.label)
 	}
 	on.area(loadFill, steps(c, c.Load, y), foot)
-	for x := float64(left); x < right; x += 10 {
+	for x := float64(left); x < right && c.Fixed > 0; x += 10 {
 		on.stroke(muted, 1, []point{{x, y(float64(c.Fixed))}, {x + 4, y(float64(c.Fixed))}})
 	}
 	on.stroke(replicas, 1.5, steps(c, p.Replicas, y))

@@ -1,0 +1,168 @@
+package replay
+
+import (
+	"cmp"
+	"math"
+	"time"
+
+	"github.com/waggle/waggle/pkg/api"
+	"github.com/waggle/waggle/pkg/decision"
+	"github.com/waggle/waggle/pkg/policy"
+)
+
+// run is one decision at work on a count of its own.
+type run struct {
+	score
+	// tries is true for the run with the given labels, and false for the one with the recorded labels.
+	tries  bool
+	policy *policy.Policy
+	state  decision.State
+	feeds  []feed // in the order of the policy's signals
+	fleet  fleet
+	// apart is true while its replicas are not the recorded ones.
+	apart      bool
+	lastScaled time.Time
+	// owed is the count that a deploy took from it.
+	owed int
+	// room is how many replicas the Swarm could place, while it was seen to be full.
+	room  int
+	full  bool
+	tasks []decision.Task
+}
+
+// feed makes samples at a run's own cadence out of recorded values.
+type feed struct {
+	latest  level
+	expires time.Time
+	due     time.Time
+	// sum and n are of the known values since the last sample.
+	sum, n float64
+}
+
+func (r *run) adopt(e *era) {
+	if r.policy = e.recorded; r.tries {
+		r.policy = e.tried
+	}
+	r.feeds = make([]feed, len(r.policy.Signals))
+}
+
+func (r *run) resize(at time.Time, count int) {
+	r.set(at, count)
+	r.fleet.resize(at, count)
+}
+
+func (r *run) act(s api.Scaling) {
+	r.scalings, r.lastScaled = append(r.scalings, s), s.At
+	r.resize(s.At, s.To)
+}
+
+// compare finds out whether the run's replicas are the recorded ones.
+func (r *run) compare(in *decision.Input) {
+	r.room, r.full = in.Wanted-in.Unplaceable, in.Unplaceable > 0
+	if r.wanted != in.Wanted {
+		r.apart = true
+	} else if r.owed == 0 && in.Restore == 0 && r.running(in.Now) == in.Running {
+		r.apart = false
+	}
+	if !r.apart {
+		r.fleet.align(in.Now, in.Running)
+	}
+}
+
+func (r *run) running(now time.Time) int {
+	if r.full {
+		return min(r.fleet.running(now), r.room)
+	}
+	return r.fleet.running(now)
+}
+
+// observe takes in a recorded value, and gives how many of the run's replicas ran under it.
+func (r *run) observe(recorded *policy.Signal, l level, exact *decision.Sample, running int) int {
+	at := l.sample.At
+	if r.apart {
+		running = r.running(at)
+	}
+	if exact == nil {
+		r.full = false
+	}
+	for i := range r.policy.Signals {
+		signal, f := &r.policy.Signals[i], &r.feeds[i]
+		switch {
+		case signal.Name != recorded.Name:
+		case exact == nil || signal.Sample != recorded.Sample:
+			if f.latest, f.expires = l, at.Add(recorded.Sample+longestPause/2); l.sample.Known {
+				f.sum, f.n = f.sum+l.sample.Value, f.n+1
+			}
+		case r.apart:
+			*f = feed{}
+			r.state.Observe(r.policy, signal.Name, r.share(signal, l))
+		default:
+			*f = feed{}
+			r.state.Observe(r.policy, signal.Name, *exact)
+		}
+	}
+	return running
+}
+
+// resample takes the samples that have fallen due.
+func (r *run) resample(now time.Time) {
+	for i := range r.feeds {
+		signal, f := &r.policy.Signals[i], &r.feeds[i]
+		if now.After(f.expires) {
+			*f = feed{}
+			continue
+		}
+		for f.due = cmp.Or(f.due, now); !f.due.After(now); f.due = f.due.Add(signal.Sample) {
+			l := f.latest
+			if l.sample.At = f.due; f.n > 0 && signal.PerTask && signal.Class == policy.Load {
+				l.sample.Value = f.sum / f.n // it comes from a counter, which misses nothing in between
+			}
+			f.sum, f.n = 0, 0
+			r.state.Observe(r.policy, signal.Name, r.share(signal, l))
+		}
+	}
+}
+
+// share gives the sample that the run's own replicas would have shown.
+func (r *run) share(signal *policy.Signal, l level) decision.Sample {
+	sample, running := l.sample, r.running(l.sample.At)
+	if !signal.PerTask {
+		sample.Running = running
+		return sample
+	}
+	each, readable := sample.Value, 0
+	if signal.Class == policy.Load {
+		each = min(each/float64(max(running, 1)), cmp.Or(signal.Ceiling, math.Inf(1)))
+	}
+	if sample.Known {
+		readable = max(int(l.measured*float64(running)), 1)
+	}
+	r.tasks = r.tasks[:0]
+	now := sample.At.UnixNano()
+	for i, from := range r.fleet.runsFrom[:running] {
+		age := time.Duration(now - from)
+		// A load takes two looks at a counter.
+		r.tasks = append(r.tasks, decision.Task{Age: age, Value: each, Measured: i < readable && (age >= signal.Sample || signal.Class != policy.Load)})
+	}
+	return decision.Sample{At: sample.At, Tasks: r.tasks, Gap: sample.Gap}
+}
+
+// decide keeps of a recorded input what does not depend on the count: overrides, holds and the ceiling.
+func (r *run) decide(in decision.Input) decision.Decision {
+	r.resample(in.Now)
+	if r.apart {
+		in.Wanted, in.Running, in.Restore = r.wanted, r.running(in.Now), 0
+		if in.Unplaceable = 0; r.full {
+			in.Unplaceable = max(r.wanted-r.room, 0)
+		}
+		if in.Withdrawable = in.Unplaceable; len(r.policy.Signals) > 0 {
+			in.Restore = r.owed
+		}
+	}
+	in.LastScaled = r.lastScaled
+	d := r.state.Decide(r.policy, in)
+	if in.Hold.Reason == "" && in.Pause == nil {
+		r.owed = 0
+	}
+	return d
+}
