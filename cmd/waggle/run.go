@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"runtime/debug"
 	"strings"
 	"time"
 
@@ -112,6 +113,8 @@ type agentCommand struct {
 }
 
 func (a *agentCommand) Run(ctx context.Context, c console) error {
+	// An agent keeps next to nothing, so most of its heap would be the 4 MB that Go lets pile up by default.
+	debug.SetGCPercent(50)
 	return a.logged(c, "agent", func(log *zap.Logger) error {
 		return agent.Run(ctx, agent.Config{Listen: a.AgentListen, CgroupRoot: a.CgroupRoot, Log: log})
 	})

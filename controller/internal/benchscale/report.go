@@ -10,7 +10,7 @@ import (
 type result struct {
 	Services        int     `json:"services"`
 	Tasks           int     `json:"tasks"` // at the end
-	Nodes           int     `json:"nodes"`
+	Nodes           int     `json:"nodes"` // with tasks
 	Cores           float64 `json:"cores"`
 	PeakBytes       uint64  `json:"peak_rss_bytes"`
 	PassMeanSeconds float64 `json:"pass_mean_seconds"`

@@ -50,10 +50,10 @@ type service struct {
 	surgeEvery time.Duration
 }
 
-// startSwarm spreads the services' surges evenly over time.
+// startSwarm puts the tasks on the workers, and spreads the services' surges evenly over time.
 func startSwarm(size int, surgeEvery time.Duration) (*swarm, error) {
 	nodes := size / servicesPerNode
-	engine, err := fakeengine.Start(fakeengine.Options{Workers: nodes - 1})
+	engine, err := fakeengine.Start(fakeengine.Options{Workers: nodes})
 	if err != nil {
 		return nil, err
 	}
@@ -61,18 +61,13 @@ func startSwarm(size int, surgeEvery time.Duration) (*swarm, error) {
 		engine.Close()
 		return nil, err
 	}
-	everywhere := []string{"manager1"}
-	for i := 1; i < nodes; i++ {
-		everywhere = append(everywhere, fmt.Sprint("worker", i))
-	}
 	s := &swarm{Engine: engine, nodes: nodes}
 	for i := range size {
-		first := i * tasksPerService % nodes
 		s.services = append(s.services, &service{surgeEvery: surgeEvery, Service: engine.Create(fakeengine.Spec{
 			Name: fmt.Sprintf("stack%d_web%d", i/10, i%10), Replicas: tasksPerService, CPULimit: cpuLimit,
 			Labels: map[string]string{"com.docker.stack.namespace": fmt.Sprint("stack", i/10), "autoscale.cpu.out": "70", "autoscale.max": "30"},
 			Edits:  []fakeengine.Edit{fakeengine.Set(json.RawMessage(containerSpec), "TaskTemplate", "ContainerSpec")},
-			Nodes:  append(everywhere[first:nodes:nodes], everywhere[:first]...), Age: time.Hour, StartDelay: 3 * time.Second,
+			Age:    time.Hour, StartDelay: 3 * time.Second,
 		})})
 	}
 	began := time.Now()

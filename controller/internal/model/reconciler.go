@@ -256,10 +256,16 @@ func (r *Reconciler) refresh(ctx context.Context, was, next *Snapshot, ids []str
 func (r *Reconciler) listServices(ctx context.Context, was, next *Snapshot, ids []string) error {
 	specs, err := r.docker.Services(ctx, ids, was.spec)
 	now := time.Now()
+	// Most listings only read a new count back, which cannot change who follows whom.
+	onlyCounts := len(specs) == len(ids)
 	for _, spec := range specs {
-		next.Services[spec.ID] = withSpec(was.Services[spec.ID], spec, r.defaults, now)
+		before := was.Services[spec.ID]
+		next.Services[spec.ID] = withSpec(before, spec, r.defaults, now)
+		onlyCounts = onlyCounts && before != nil && before.Shape == spec.Shape
 	}
-	next.markFollowed()
+	if !onlyCounts {
+		next.markFollowed()
+	}
 	return err
 }
 

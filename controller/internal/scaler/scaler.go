@@ -5,6 +5,7 @@ package scaler
 
 import (
 	"context"
+	"maps"
 	"sync"
 	"time"
 
@@ -46,6 +47,7 @@ type Scaler struct {
 	Parts
 	world       *model.Snapshot
 	services    map[string]*managed
+	awaiting    map[*managed]bool // those whose last write is yet to be read back
 	labels      map[string]string // by service: the label problems last logged
 	claimed     int               // the sum of the services' claims
 	quietStacks map[string]time.Time
@@ -63,7 +65,7 @@ type Scaler struct {
 func New(parts Parts) *Scaler {
 	return &Scaler{
 		Parts: parts, world: &model.Snapshot{},
-		services: map[string]*managed{}, labels: map[string]string{},
+		services: map[string]*managed{}, awaiting: map[*managed]bool{}, labels: map[string]string{},
 		quietStacks: map[string]time.Time{}, asks: make(chan func(context.Context)), ended: make(chan struct{}),
 		outcomes: make(chan outcome, maxWrites),
 	}
@@ -102,37 +104,52 @@ func (s *Scaler) Run(ctx context.Context) {
 	}
 }
 
-// adopt brings the managed services in line with the latest snapshot.
+// adopt brings the managed services in line with the latest snapshot. A large Swarm has dozens
+// of snapshots a second, so a service that has not changed costs one look-up.
 func (s *Scaler) adopt(ctx context.Context) {
 	was := s.world
 	s.world = s.Model.Snapshot()
-	var changed []*managed
+	changed, kept := maps.Clone(s.awaiting), 0
 	for id, service := range s.world.Services {
-		m := s.services[id]
-		if service != was.Services[id] {
-			s.logLabels(service)
-			s.quietStack(service.Stack, service.PostedAt)
-			m = s.enrol(service)
+		before := was.Services[id]
+		if before != nil {
+			kept++
 		}
-		if m != nil && (m.service != service || m.awaits > 0) {
-			m.service = service
-			s.catchUp(m)
-			changed = append(changed, m)
+		if service == before {
+			continue
+		}
+		s.logLabels(service)
+		s.quietStack(service.Stack, service.PostedAt)
+		if m := s.enrol(service); m != nil {
+			m.service, changed[m] = service, true
 		}
 	}
+	if was.Services == nil || kept < len(was.Services) {
+		s.forgetRemoved(was)
+	}
+	maps.DeleteFunc(changed, func(m *managed, _ bool) bool { return s.services[m.id] != m })
+	for m := range changed {
+		s.catchUp(m)
+	}
+	// Only now are all claims on the ceiling, and all deploys under way, known.
+	for m := range changed {
+		s.evaluate(ctx, m)
+	}
+	maps.DeleteFunc(s.awaiting, func(m *managed, _ bool) bool { return m.awaits == 0 || !changed[m] })
+}
+
+func (s *Scaler) forgetRemoved(was *model.Snapshot) {
 	for id, service := range was.Services {
-		if s.world.Services[id] == nil {
+		if !s.exists(id) {
 			s.release(service, "the service was removed")
 			s.Specs.Notice(id)
 			delete(s.labels, id)
 		}
 	}
-	// Only now are all claims on the ceiling, and all deploys under way, known.
-	for _, m := range changed {
-		s.evaluate(ctx, m)
-	}
-	s.Ledger.Keep(func(key string) bool { return s.world.Services[key] != nil })
+	s.Ledger.Keep(s.exists)
 }
+
+func (s *Scaler) exists(serviceID string) bool { return s.world.Services[serviceID] != nil }
 
 // enrol starts or stops managing a service, as its labels ask.
 func (s *Scaler) enrol(service *model.Service) *managed {

@@ -64,6 +64,10 @@ func (s *Scaler) conclude(o outcome) {
 	m := o.m
 	s.writing--
 	m.busy, m.awaits = false, s.Model.Touch(m.id)
+	s.awaiting[m] = true
+	if !s.exists(m.id) {
+		defer s.Ledger.Keep(s.exists) // the changes below bring its record back
+	}
 	switch {
 	case o.err == nil:
 		s.Ledger.Change(m.id, (*ledger.Record).Wrote)

@@ -34,11 +34,8 @@ type nodes struct {
 
 type health struct{ busy, suspect atomic.Bool }
 
-// round is what one read of all nodes gave.
-type round struct {
-	counters map[string]agent.Counters // by container
-	answered map[string]bool           // by node; absent for a node without an agent
-}
+// round says of each node whether it answered. A node without an agent is absent.
+type round map[string]bool
 
 type answer struct {
 	node     string
@@ -60,7 +57,7 @@ func (n *nodes) close() {
 }
 
 func (r round) whyUnread(node string) decision.Reason {
-	answered, asked := r.answered[node]
+	answered, asked := r[node]
 	switch {
 	case !asked:
 		return NoAgent
@@ -71,19 +68,19 @@ func (r round) whyUnread(node string) decision.Reason {
 	}
 }
 
-// read asks each node for the counters of the containers wanted from it.
-func (n *nodes) read(ctx context.Context, world *model.Snapshot, wanted map[string][]string) round {
+// read asks each node for the counters of the containers wanted from it, and leaves them there.
+func (n *nodes) read(ctx context.Context, world *model.Snapshot, wanted map[string][]*container) round {
 	maps.DeleteFunc(n.health, func(node string, _ *health) bool { return world.Nodes[node].ID == "" })
 	agents := world.Agents()
-	result := round{answered: make(map[string]bool, len(wanted))}
+	result := make(round, len(wanted))
 	answers := make(chan answer, len(wanted))
-	containers, pending, awaited := 0, 0, 0
-	for node, ids := range wanted {
+	pending, awaited := 0, 0
+	for node, containers := range wanted {
 		address, hasAgent := agents[node]
 		if !hasAgent && node != n.self {
 			continue
 		}
-		result.answered[node] = false
+		result[node] = false
 		h := n.health[node]
 		if h == nil {
 			h = &health{}
@@ -93,18 +90,17 @@ func (n *nodes) read(ctx context.Context, world *model.Snapshot, wanted map[stri
 			continue
 		}
 		a := answer{node: node, awaited: !h.suspect.Load()}
-		if containers, pending = containers+len(ids), pending+1; a.awaited {
+		if pending++; a.awaited {
 			awaited++
 		}
 		n.calls.Go(func() {
-			a.counters, a.ok = n.fetch(ctx, address, ids)
+			a.counters, a.ok = n.fetch(ctx, address, idsOf(containers))
 			h.suspect.Store(!a.ok)
 			h.busy.Store(false)
 			answers <- a
 		})
 	}
 
-	result.counters = make(map[string]agent.Counters, containers)
 	for impatient := time.After(suspectBudget); pending > 0 && (awaited > 0 || impatient != nil); {
 		select {
 		case <-impatient:
@@ -113,10 +109,8 @@ func (n *nodes) read(ctx context.Context, world *model.Snapshot, wanted map[stri
 			if pending--; a.awaited {
 				awaited--
 			}
-			result.answered[a.node] = a.ok
-			for _, counters := range a.counters {
-				result.counters[counters.ID] = counters
-			}
+			result[a.node] = a.ok
+			deliver(a.counters, wanted[a.node])
 		}
 	}
 	return result

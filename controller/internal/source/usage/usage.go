@@ -13,7 +13,6 @@ import (
 	"github.com/waggle/waggle/controller/internal/model"
 	"github.com/waggle/waggle/controller/internal/source"
 	"github.com/waggle/waggle/controller/internal/swarm"
-	"github.com/waggle/waggle/pkg/agent"
 	"github.com/waggle/waggle/pkg/decision"
 	"github.com/waggle/waggle/pkg/policy"
 )
@@ -33,22 +32,14 @@ const (
 // Sampler is the source of the cpu and memory signals.
 type Sampler struct {
 	nodes    *nodes
-	previous map[string]mark // by container
+	services map[string]*followed // by ID
 	swept    time.Time
-}
-
-// mark is a container's CPU counter at its last sample.
-type mark struct {
-	nanos   uint64
-	clock   time.Duration // the reader's
-	at      time.Time     // ours
-	expires time.Time
 }
 
 // New makes a Sampler. The node that docker runs on is measured without an agent
 // if it has none.
 func New(docker *swarm.Client, agentPort int) *Sampler {
-	return &Sampler{nodes: newNodes(docker.NodeID(), newLocal(docker), agentPort), previous: map[string]mark{}}
+	return &Sampler{nodes: newNodes(docker.NodeID(), newLocal(docker), agentPort), services: map[string]*followed{}}
 }
 
 // Serves implements source.Sampler.
@@ -59,46 +50,52 @@ func (s *Sampler) Close() { s.nodes.close() }
 
 // Sample implements source.Sampler.
 func (s *Sampler) Sample(ctx context.Context, now time.Time, world *model.Snapshot, targets []source.Target) []source.Result {
-	wanted := map[string][]string{}
+	wanted, tasks := make(map[string][]*container, len(world.Nodes)), 0
+	containers := make([][]*container, len(targets))
 	for i, target := range targets {
-		if i > 0 && targets[i-1].Service == target.Service {
-			continue // one read serves both signals
+		if tasks += target.Service.Running; i > 0 && targets[i-1].Service == target.Service {
+			containers[i] = containers[i-1] // one read serves both signals
+			continue
 		}
-		for _, task := range target.Service.Tasks {
+		containers[i] = s.follow(target.Service)
+		for _, c := range containers[i] {
 			// A task that is still starting is read too, to have a counter to start from.
-			if task.ContainerID != "" {
-				wanted[task.NodeID] = append(wanted[task.NodeID], task.ContainerID)
+			if c.read = false; c.id != "" {
+				wanted[c.node] = append(wanted[c.node], c)
 			}
 		}
 	}
 	round := s.nodes.read(ctx, world, wanted)
 
-	results := make([]source.Result, len(targets))
+	results, room := make([]source.Result, len(targets)), make([]decision.Task, tasks)
 	for i, target := range targets {
-		results[i] = source.Result{Target: target, Sample: s.sample(now, world, target, round)}
+		running := target.Service.Running
+		results[i] = source.Result{Target: target, Sample: decision.Sample{At: now, Tasks: room[:0:running]}}
+		fill(&results[i], containers[i], world, round)
+		room = room[running:]
 	}
 	if now.Sub(s.swept) > sweepEvery {
 		s.swept = now
-		maps.DeleteFunc(s.previous, func(_ string, m mark) bool { return now.After(m.expires) })
+		maps.DeleteFunc(s.services, func(id string, _ *followed) bool { return world.Services[id] == nil })
 	}
 	return results
 }
 
-func (s *Sampler) sample(now time.Time, world *model.Snapshot, target source.Target, round round) decision.Sample {
-	sample := decision.Sample{At: now, Tasks: make([]decision.Task, 0, target.Service.Running)}
+// fill adds the values of a service's containers to its sample.
+func fill(result *source.Result, containers []*container, world *model.Snapshot, round round) {
+	sample, now := &result.Sample, result.Sample.At
 	var unread map[decision.Reason][]string
-	for i := range target.Service.Tasks {
-		task := &target.Service.Tasks[i]
+	for i, c := range containers {
+		task := &result.Service.Tasks[i]
 		value := decision.Task{Age: now.Sub(task.Since)}
-		counters, read := round.counters[task.ContainerID]
-		if read {
-			value.Value, value.Measured = s.value(now, target, counters)
+		if c.read {
+			value.Value, value.Measured = c.value(now, result.Target)
 		}
 		if task.Phase != swarm.Running {
 			continue
 		}
 		sample.Tasks = append(sample.Tasks, value)
-		if !read {
+		if !c.read {
 			if unread == nil {
 				unread = map[decision.Reason][]string{}
 			}
@@ -108,45 +105,6 @@ func (s *Sampler) sample(now time.Time, world *model.Snapshot, target source.Tar
 	}
 	if unread != nil {
 		sample.Gap = describe(unread)
-	}
-	return sample
-}
-
-func (s *Sampler) value(now time.Time, target source.Target, counters agent.Counters) (float64, bool) {
-	facts, signal := &target.Service.Facts, target.Signal
-	switch {
-	case signal.Name == "cpu":
-		cores, ok := s.cores(now, signal.Sample, counters)
-		return 100 * cores / baseOf(signal.Base, facts), ok
-	case signal.Unit == policy.Bytes:
-		return float64(counters.MemoryBytes), true
-	default:
-		return 100 * float64(counters.MemoryBytes) / float64(facts.MemoryLimit), facts.MemoryLimit > 0
-	}
-}
-
-// cores is how many cores a container has used since its last sample. There is
-// no answer when a counter went backwards, or the reader's clock disagrees with
-// ours: the container, the agent or the way of reading has changed.
-func (s *Sampler) cores(now time.Time, every time.Duration, counters agent.Counters) (float64, bool) {
-	last, seen := s.previous[counters.ID]
-	s.previous[counters.ID] = mark{counters.CPUNanos, counters.At, now, now.Add(2*every + statsBudget)}
-	passed := counters.At - last.clock
-	if !seen || now.After(last.expires) || counters.CPUNanos < last.nanos ||
-		passed <= 0 || (passed-now.Sub(last.at)).Abs() > 2*roundBudget {
-		return 0, false
-	}
-	return float64(counters.CPUNanos-last.nanos) / float64(passed), true
-}
-
-func baseOf(base policy.CPUBase, facts *policy.Service) float64 {
-	switch {
-	case base == policy.BaseReservation && facts.CPUReservation > 0:
-		return facts.CPUReservation
-	case base == policy.BaseLimit && facts.CPULimit > 0:
-		return facts.CPULimit
-	default:
-		return 1
 	}
 }
 
