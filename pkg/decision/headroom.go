@@ -21,11 +21,11 @@ const (
 	jumpMinutes  = 15
 	levelMinutes = 8
 
-	// The room is a share of the jump. A small service lacks a large one's slack under out, so it
-	// also gets spareFactor times the jump, up to spareReplicas.
+	// The room is a share of the jump, and a further whole jump as far as that is cheap: up to
+	// spareReplicas and spareShare of the level.
 	jumpShare     = 0.5
-	spareFactor   = 3
-	spareReplicas = 2.4
+	spareReplicas = 2
+	spareShare    = 0.15
 	// Shrinking a restless service by less than this share is not worth an action.
 	worthShrinking = 0.2
 )
@@ -109,6 +109,6 @@ func (t *track) headroom(now time.Time, load float64) (growTo, keep int) {
 	// Without a limit, a replica is taken to be full a quarter above out.
 	full := math.Max(t.signal.Ceiling, 1.25*t.signal.Out)
 	level, jump := t.load.swings.usual()
-	spare := min(spareFactor*jump, spareReplicas*full)
+	spare := min(jump, spareReplicas*full+spareShare*level)
 	return replicasFor(load+jumpShare*jump, full), replicasFor(max(level, load)+jumpShare*jump+spare, full)
 }
