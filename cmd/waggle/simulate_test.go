@@ -13,7 +13,7 @@ import (
 	"testing"
 )
 
-// stepTrace is the step benchmark's traffic, as docs/simulate.md gives it.
+// stepTrace has ten light minutes, 90 heavy seconds, and silence.
 const stepTrace = "second,rps\n0,10\n599,10\n600,125\n689,125\n690,0\n1200,0\n"
 
 func simulating(t *testing.T, text string, flags ...string) result {

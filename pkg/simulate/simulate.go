@@ -40,7 +40,8 @@ type Outcome struct {
 	Late []bool `json:"-"`
 }
 
-// Comparison holds the outcomes of one Scenario. All three keep to the policy's min and max.
+// Comparison holds the outcomes of one Scenario. All three keep to the policy's min and max,
+// and only Waggle follows its schedules.
 type Comparison struct {
 	Waggle Outcome `json:"waggle"`
 	HPA    Outcome `json:"hpa"`

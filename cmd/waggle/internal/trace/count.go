@@ -42,8 +42,13 @@ type count struct {
 }
 
 func parseCount(cell string) (c count) {
-	if whole, err := strconv.ParseInt(cell, 10, 64); err == nil {
-		return count{value: [2]float64{float64(whole), float64(whole)}, valid: [2]bool{true, true}}
+	// Most cells are plain, and a trace may have millions. Only three digits after a point can be a group.
+	if whole, fraction, pointed := strings.Cut(cell, "."); allDigits(whole) && allDigits(fraction) && len(fraction) != 3 {
+		value, err := strconv.ParseFloat(cell, 64)
+		if c.value[point], c.valid[point] = value, err == nil; !pointed {
+			c.value[comma], c.valid[comma] = value, err == nil
+		}
+		return c
 	}
 	parts := number.FindStringSubmatch(cell)
 	if parts == nil {
@@ -58,6 +63,10 @@ func parseCount(cell string) (c count) {
 	}
 	c.perSecond = unit != ""
 	return c
+}
+
+func allDigits(text string) bool {
+	return !strings.ContainsFunc(text, func(r rune) bool { return r < '0' || r > '9' })
 }
 
 func isCount(cell string) bool { return parseCount(cell).valid != [2]bool{} }

@@ -158,7 +158,7 @@ func (r *reader) noteLongestGap() {
 			from, to = r.rows[i], next
 		}
 	}
-	if to.since(from) > longGap*r.Period() {
+	if to.since(from) > longGap*r.Period() && from.value+to.value > 0 {
 		r.Notes = append(r.Notes, fmt.Sprintf("a straight line bridges the %s between lines %d and %d", to.since(from), from.line, to.line))
 	}
 }

@@ -186,6 +186,18 @@ func TestMissingRowsAreBridgedAndNoted(t *testing.T) {
 	}
 }
 
+func BenchmarkReadADayOfSeconds(b *testing.B) {
+	var text strings.Builder
+	for second := range int64(24 * 3600) {
+		fmt.Fprintf(&text, "%s,%d.25\n", time.Unix(1773493200+second, 0).UTC().Format(time.RFC3339), second%977)
+	}
+	for b.Loop() {
+		if _, err := Read(text.String(), Options{}); err != nil {
+			b.Fatal(err)
+		}
+	}
+}
+
 func FuzzRead(f *testing.F) {
 	f.Add(spelled("Title\nt;n\n@A;1.200,5\n14/03/2026 1:00 PM;2\n1773493200;\n"))
 	f.Add("Date,Time,a,requests\n2026-03-14,13:00,1,\"1,200\"\n2026-03-14,13:01,2,3K\n")

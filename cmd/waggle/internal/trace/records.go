@@ -7,6 +7,7 @@ import (
 	"iter"
 	"slices"
 	"strings"
+	"unicode"
 
 	"golang.org/x/text/unicode/norm"
 )
@@ -43,6 +44,8 @@ func asLines(text string) (string, error) {
 	return text, nil
 }
 
+func isPadding(r rune) bool { return unicode.IsSpace(r) || r == '"' || r == '\ufeff' }
+
 func records(text string, separator rune) iter.Seq[record] {
 	return func(yield func(record) bool) {
 		reader := csv.NewReader(strings.NewReader(text))
@@ -59,7 +62,7 @@ func records(text string, separator rune) iter.Seq[record] {
 				_, below, _ := strings.Cut(cell, "\n")
 				r.runaway = r.runaway || strings.ContainsRune(below, separator)
 				// NFKC makes plain ones of no-break spaces and full-width digits.
-				cells[i] = strings.Trim(norm.NFKC.String(cell), " \t\n\"\ufeff")
+				cells[i] = strings.TrimFunc(norm.NFKC.String(cell), isPadding)
 			}
 			if slices.ContainsFunc(cells, func(cell string) bool { return cell != "" }) && !yield(r) {
 				return

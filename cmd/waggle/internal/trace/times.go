@@ -21,13 +21,16 @@ var (
 	}
 	clockLayouts = []string{"15:04:05", "15:04", "3:04:05PM", "3:04PM"}
 	// offset ends a time of day whose spaces are gone.
-	offset = regexp.MustCompile(`(?:Z|UTC|GMT|(?:UTC|GMT)?([-+])([01]?\d)(?::?([0-5]\d))?(?:UTC)?)$`)
+	offset = regexp.MustCompile(`^(?:UTC|GMT|(?:UTC|GMT)?([-+])([01]?\d)(?::?([0-5]\d))?(?:UTC)?)$`)
 
 	errNoTime = errors.New("is not a time; write it as 2026-01-31T14:05:00Z, 2026-01-31 14:05 or a Unix time")
 )
 
 // unixTime tells seconds from their thousandths, millionths and billionths by size.
 func unixTime(cell string) (milliseconds int64, ok bool) {
+	if strings.Contains(cell, ":") {
+		return 0, false // sooner than ParseFloat, which builds an error
+	}
 	value, err := strconv.ParseFloat(strings.Replace(cell, ",", ".", 1), 64)
 	if err != nil {
 		return 0, false
@@ -81,9 +84,10 @@ func isClock(cell string) bool {
 // parseClock gives the time since midnight, in UTC if the text has an offset.
 func parseClock(text string) (since time.Duration, zoned, ok bool) {
 	text = strings.ToUpper(strings.ReplaceAll(text, " ", ""))
-	if start := strings.IndexAny(text, "ZUG+-"); start >= 0 {
+	text, zoned = strings.CutSuffix(text, "Z")
+	if start := strings.IndexAny(text, "UG+-"); start >= 0 && !zoned {
 		parts := offset.FindStringSubmatch(text[start:])
-		if parts == nil || parts[0] != text[start:] {
+		if parts == nil {
 			return 0, false, false
 		}
 		ahead, _ := time.ParseDuration(parts[1] + "0" + parts[2] + "h0" + parts[3] + "m")
@@ -95,6 +99,9 @@ func parseClock(text string) (since time.Duration, zoned, ok bool) {
 
 // provenOrder says whether the day is first, if this date can be read in only one way.
 func provenOrder(cell string) *bool {
+	if len(cell) > 3 && allDigits(cell[:3]) {
+		return nil // a year or a Unix time, and no need to search
+	}
 	parts := eitherOrder.FindStringSubmatch(cell)
 	if parts == nil {
 		return nil
