@@ -80,7 +80,10 @@ func eachSecond(r api.Replay, course api.Course) []int32 {
 }
 
 func replayChart(r api.Replay) chart.Chart {
-	drawing := chart.Chart{Title: fmt.Sprintf("%.60s: %s of its history", plain(r.Service), span(r.Until.Sub(r.Since))), Start: r.Since.Local(), LateName: "overloaded"}
+	drawing := chart.Chart{
+		Title: fmt.Sprintf("%.60s: %s of its history", plain(r.Service), span(r.Until.Sub(r.Since))),
+		Start: r.Since.In(time.FixedZone(r.Since.Local().Zone())), LateName: "overloaded",
+	}
 	for _, c := range coursesOf(r) {
 		row := c.row()
 		panel := chart.Panel{Name: c.name, Replicas: eachSecond(r, c.Course), Summary: fmt.Sprintf("%s replica-hours, %s actions an hour, peak of %s", row[1], row[3], row[4])}

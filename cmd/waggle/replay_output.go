@@ -25,7 +25,7 @@ func printReplay(p *page, r api.Replay) {
 	if r.Recorded.OverloadedSeconds == nil {
 		p.line("Overload cannot be told: that takes a cpu signal, and a CPU limit on the tasks.")
 	} else {
-		p.line("Overloaded is the time with the tasks at their CPU limit.")
+		p.line("Overloaded is the time with the tasks at their CPU limit. Where time is rolled up, short overloads are lost.")
 	}
 	printScalings(p, r.Recorded.Scalings, r.Replayed.Scalings)
 
@@ -62,7 +62,7 @@ func (c namedCourse) row() []string {
 	return []string{c.name, threeDigits(c.ReplicaHours), overloaded, fmt.Sprintf("%.1f", c.ActionsPerHour), strconv.Itoa(c.PeakReplicas)}
 }
 
-// printScalings lists the last scalings of both, with those of the same moment in one row.
+// printScalings lists the last scalings of both, with those of the same second in one row.
 func printScalings(p *page, recorded, replayed []api.Scaling) {
 	total := fmt.Sprintf("%d recorded and %d replayed", len(recorded), len(replayed))
 	same := slices.EqualFunc(recorded, replayed, func(a, b api.Scaling) bool { return a.At.Equal(b.At) && a.From == b.From && a.To == b.To })
@@ -76,7 +76,7 @@ func printScalings(p *page, recorded, replayed []api.Scaling) {
 		}
 		row := []string{stamp(at), "-", "-"}
 		for i, list := range []*[]api.Scaling{&recorded, &replayed} {
-			if last := len(*list) - 1; last >= 0 && !(*list)[last].At.Before(at) {
+			if last := len(*list) - 1; last >= 0 && (*list)[last].At.Unix() == at.Unix() {
 				s := (*list)[last]
 				row[i+1], *list = fmt.Sprintf("%d -> %d %s", s.From, s.To, s.Reason), (*list)[:last]
 			}

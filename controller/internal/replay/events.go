@@ -48,6 +48,7 @@ func (p *player) takePolicy(e api.Event) {
 	if e.Reason == api.PolicyInvalid {
 		return // the last valid one stays, or nothing is recorded
 	}
+	p.each(func(s *score) { s.overloaded = false }) // the signal that said so may be gone
 	if p.era = p.eras[e.At.UnixNano()]; p.era == nil {
 		p.forget()
 		return

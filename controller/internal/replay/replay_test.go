@@ -165,6 +165,33 @@ func TestRollupsLeadIntoSamplesWithoutAGap(t *testing.T) {
 	same(t, counts(r.Recorded), counts(r.Replayed))
 }
 
+func TestEventsOfManyPagesAreAllRead(t *testing.T) {
+	t.Parallel()
+	p := newPast(t, 30*time.Minute, 1, usual)
+	for _, load := range []float64{100, 200, 300} {
+		p.live(2*time.Minute, load)
+		for range 450 {
+			p.now = p.now.Add(time.Microsecond)
+			p.tell(api.Event{Kind: api.Deployed, From: new(len(p.tasks)), To: new(len(p.tasks))})
+		}
+	}
+	p.live(time.Minute, 300)
+	r := p.replay("")
+	wantNote(t, r, "1350 times")
+	same(t, r.Recorded, r.Replayed)
+}
+
+func TestADeadlineIsNotReplayedWithoutRates(t *testing.T) {
+	t.Parallel()
+	p := newPast(t, 30*time.Minute, 1, "queue.names=mail queue.deadline=2m")
+	p.live(10*time.Minute, 0)
+	p.store.since = p.now
+	p.live(10*time.Minute, 0)
+	r := p.replay("")
+	same(t, "exact", kinds(r))
+	wantNote(t, r, "needs rates")
+}
+
 func TestEachSignalSaysWhatBecameOfIt(t *testing.T) {
 	t.Parallel()
 	p := newPast(t, 20*time.Minute, 1, "cpu.out=70 queue.names=mail queue.target=10")

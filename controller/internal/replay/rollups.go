@@ -111,7 +111,7 @@ func numbersOf(series *api.Series, signal *policy.Signal, i int) (mean, peak *fl
 }
 
 func (p *player) rolledLevel(now time.Time, signal *policy.Signal, mean float64, series *api.Series, i int) level {
-	l := level{sample: decision.Sample{At: now, Known: true, Value: mean}, measured: 1}
+	l := level{sample: decision.Sample{At: now, Known: true, Value: mean, Running: p.running}, measured: 1}
 	switch running := *series.Running[i]; {
 	case signal.Class == policy.Symptom:
 	case signal.Class == policy.Backlog:

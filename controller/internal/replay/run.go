@@ -127,7 +127,9 @@ func (r *run) resample(now time.Time) {
 func (r *run) share(signal *policy.Signal, l level) decision.Sample {
 	sample, running := l.sample, r.running(l.sample.At)
 	if !signal.PerTask {
-		sample.Running = running
+		if signal.Class == policy.Load {
+			sample.Running = running // any other keeps the count that its rates were measured with
+		}
 		return sample
 	}
 	each, readable := sample.Value, 0
