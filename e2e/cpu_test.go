@@ -1,15 +1,20 @@
 package e2e
 
 import (
+	"encoding/json"
 	"slices"
 	"testing"
 	"time"
 
+	"github.com/google/go-cmp/cmp"
+
 	"github.com/waggle/waggle/e2e/internal/lab"
+	"github.com/waggle/waggle/pkg/api"
 )
 
 func TestStagedRampIsFollowedWithoutFlapping(t *testing.T) {
-	s := parallel(t).Example("app.yml", lab.Spec{Name: "ramp", Labels: quick, Demand: lab.Demand{Total: 30}})
+	x := parallel(t)
+	s := x.Example("app.yml", lab.Spec{Name: "ramp", Labels: quick, Demand: lab.Demand{Total: 30}})
 	s.Reaches(1, 1)
 	s.Stays(1, 5*time.Second)
 
@@ -30,6 +35,24 @@ func TestStagedRampIsFollowedWithoutFlapping(t *testing.T) {
 		}
 		shrunk = shrunk || line.To < line.From
 	}
+	assertReplayed(t, x, s)
+}
+
+// assertReplayed checks that a replay with unchanged labels makes the logged scalings, each at its very time.
+func assertReplayed(t *testing.T, x *lab.Test, s *lab.Service) {
+	t.Helper()
+	logged := s.Log("scaled")
+	for node := 1; node <= 2; node++ { // at least one of them must fetch the record from the leader
+		var r api.Replay
+		x.Must(json.Unmarshal([]byte(x.Waggle(node, "replay", s.Name, "--since=7d", "--json")), &r))
+		if !slices.EqualFunc(logged, r.Replayed.Scalings, func(line lab.Line, s api.Scaling) bool { return line.From == s.From && line.To == s.To }) {
+			t.Errorf("node %d replayed %v, and the log has %v", node, r.Replayed.Scalings, logged)
+		}
+		if diff := cmp.Diff(r.Recorded, r.Replayed); diff != "" {
+			t.Errorf("on node %d, -recorded +replayed:\n%s", node, diff)
+		}
+	}
+	t.Log(x.Waggle(1, "replay", s.Name, "--label=max=3"))
 }
 
 func TestTwoSecondsOfHighCPUMoveNothing(t *testing.T) {
