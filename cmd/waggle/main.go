@@ -35,6 +35,7 @@ type commands struct {
 	Import   importCommand   `cmd:"" group:"Deploying" help:"Translate another autoscaler's configuration."`
 
 	Simulate simulateCommand `cmd:"" group:"Trying labels" help:"Try labels on recorded traffic, beside the HPA and a fixed count."`
+	Replay   replayCommand   `cmd:"" group:"Trying labels" help:"Try labels on a service's own history, beside what really happened."`
 
 	Version versionCommand `cmd:"" help:"Print the version."`
 }
