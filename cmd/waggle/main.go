@@ -37,7 +37,9 @@ type commands struct {
 	Simulate simulateCommand `cmd:"" group:"Trying labels" help:"Try labels on recorded traffic, beside the HPA and a fixed count."`
 	Replay   replayCommand   `cmd:"" group:"Trying labels" help:"Try labels on a service's own history, beside what really happened."`
 
-	Version versionCommand `cmd:"" help:"Print the version."`
+	Completion completionCommand `cmd:"" help:"Print the script that completes commands in bash, zsh or fish."`
+	Complete   completeCommand   `cmd:"" hidden:""`
+	Version    versionCommand    `cmd:"" help:"Print the version."`
 }
 
 // console is where a command reads and prints.
