@@ -21,12 +21,12 @@ func TestABrowserReadsWhyAServiceScaledAndPausesIt(t *testing.T) {
 	w := newBareWorld(t, fake.Options{Managers: 2, Workers: 1}).withAgents()
 	b := w.openBrowser()
 	w.deploy("web", 1, quick+"cpu.out=70 max=2 warmup=0", fake.Shared(0.9))
-	w.deploy("other", 1, quick+"cpu.out=70", fake.Each(0.6))
+	w.deploy("other", 1, quick+"cpu.out=70 schedule.always.cron=@daily schedule.always.for=2d schedule.always.max=5", fake.Each(0.6))
 	leader := w.run(keepingHistoryIn(t.TempDir()))
 	scaling := leader.await("scaled", "web")
 
 	b.signIn(w.runOn("manager2", keepingHistoryIn(t.TempDir())))
-	b.reads(".services", "web", "other", "60%")
+	b.reads(".services", "web", "other", "60%", "1–5 (always)")
 	b.press("/\bweb") // chromedp types the slash even though the page takes it as a shortcut
 	b.expect("document.querySelectorAll('.services tbody tr').length === 1")
 	b.click(".services a")

@@ -47,7 +47,7 @@ func parseCron(text string) (*cron.SpecSchedule, error) {
 		return nil, fmt.Errorf("%s; this has %d", fiveFields, fields)
 	}
 	options := cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.Descriptor | cron.DowOrDom | cron.Extended
-	parsed, err := cron.NewParser(options).WithMaxSearchYears(cronHorizon).Parse(text)
+	parsed, err := cron.MustNewParser(options).WithMaxSearchYears(cronHorizon).Parse(text)
 	if err != nil {
 		cause, _, _ := strings.Cut(err.Error(), ": strconv.")
 		return nil, fmt.Errorf("%s; %s", strings.Replace(cause, "failed to parse int from", "cannot read", 1), fiveFields)
