@@ -22,18 +22,21 @@ import (
 	"time"
 )
 
-const mostServices = 20_000
+const (
+	mostServices = 20_000
+	// The odd part makes scrapes fall at every point between two samples, and so also on a pass.
+	scrapeEvery = 15*time.Second + time.Second/12
+	// Each service surges once in surgeEvery.
+	surgeEvery = 10 * time.Minute
+)
 
 type options struct {
 	waggle          string
 	warmup, measure time.Duration
-	scrapeEvery     time.Duration
-	// Each service surges once in surgeEvery.
-	surgeEvery time.Duration
 }
 
 func main() {
-	o := options{scrapeEvery: 15 * time.Second, surgeEvery: 10 * time.Minute}
+	var o options
 	flag.StringVar(&o.waggle, "waggle", "waggle", "the `program` to measure")
 	flag.DurationVar(&o.warmup, "warmup", 90*time.Second, "how long the controller works before it is measured")
 	flag.DurationVar(&o.measure, "measure", 3*time.Minute, "how long it is measured, from 30s")
@@ -41,7 +44,7 @@ func main() {
 	asJSON := flag.Bool("json", false, "print JSON")
 	flag.Parse()
 	counts, err := parseSizes(*sizes)
-	if err == nil && (o.warmup < 0 || o.measure < 2*o.scrapeEvery || flag.NArg() > 0) {
+	if err == nil && (o.warmup < 0 || o.measure < 30*time.Second || flag.NArg() > 0) {
 		err = errors.New("--measure takes 30s or more, --warmup 0s or more, and there are no other arguments")
 	}
 	if err != nil {

@@ -18,7 +18,7 @@ func measure(ctx context.Context, o options, size int) (result, error) {
 		return result{}, err
 	}
 	defer os.RemoveAll(dir)
-	s, err := startSwarm(size, o.surgeEvery)
+	s, err := startSwarm(size)
 	if err != nil {
 		return result{}, err
 	}
@@ -49,7 +49,7 @@ func awaitReadings(ctx context.Context, p *process, size int) error {
 }
 
 func observe(ctx context.Context, o options, s *swarm, p *process) (result, error) {
-	if err := scrapeFor(ctx, p, o.warmup, o.scrapeEvery, func(scrape) {}); err != nil {
+	if err := scrapeFor(ctx, p, o.warmup, func(scrape) {}); err != nil {
 		return result{}, err
 	}
 	a := audit{swarm: s}
@@ -62,7 +62,7 @@ func observe(ctx context.Context, o options, s *swarm, p *process) (result, erro
 	if err != nil {
 		return result{}, err
 	}
-	if err := scrapeFor(ctx, p, o.measure, o.scrapeEvery, a.add); err != nil {
+	if err := scrapeFor(ctx, p, o.measure, a.add); err != nil {
 		return result{}, err
 	}
 	after, err := p.usage()
@@ -79,10 +79,10 @@ func observe(ctx context.Context, o options, s *swarm, p *process) (result, erro
 	return r, nil
 }
 
-// scrapeFor ends with a scrape, at the first multiple of every that covers the span.
-func scrapeFor(ctx context.Context, p *process, span, every time.Duration, each func(scrape)) error {
+// scrapeFor ends with a scrape, at the first multiple of scrapeEvery that covers the span.
+func scrapeFor(ctx context.Context, p *process, span time.Duration, each func(scrape)) error {
 	began := time.Now()
-	for passed := every; passed < span+every; passed += every {
+	for passed := scrapeEvery; passed < span+scrapeEvery; passed += scrapeEvery {
 		wait.For(ctx, time.Until(began.Add(passed)))
 		s, err := p.scrape(ctx)
 		if err != nil {

@@ -45,7 +45,7 @@ func must[T any](value T, err error) func(*testing.T) T {
 
 func TestTheBenchmarkSeesAControllerWorkAndRefusesAnIdleOne(t *testing.T) {
 	const size = 10
-	s := must(startSwarm(size, time.Hour))(t)
+	s := must(startSwarm(size))(t)
 	defer s.Close()
 	p := must(startController(t.Context(), must(os.Executable())(t), t.TempDir(), s))(t)
 	defer p.stop()

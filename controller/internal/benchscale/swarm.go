@@ -47,11 +47,10 @@ type swarm struct {
 type service struct {
 	*fakeengine.Service
 	firstSurge time.Time
-	surgeEvery time.Duration
 }
 
 // startSwarm puts the tasks on the workers, and spreads the services' surges evenly over time.
-func startSwarm(size int, surgeEvery time.Duration) (*swarm, error) {
+func startSwarm(size int) (*swarm, error) {
 	nodes := size / servicesPerNode
 	engine, err := fakeengine.Start(fakeengine.Options{Workers: nodes})
 	if err != nil {
@@ -63,7 +62,7 @@ func startSwarm(size int, surgeEvery time.Duration) (*swarm, error) {
 	}
 	s := &swarm{Engine: engine, nodes: nodes}
 	for i := range size {
-		s.services = append(s.services, &service{surgeEvery: surgeEvery, Service: engine.Create(fakeengine.Spec{
+		s.services = append(s.services, &service{Service: engine.Create(fakeengine.Spec{
 			Name: fmt.Sprintf("stack%d_web%d", i/10, i%10), Replicas: tasksPerService, CPULimit: cpuLimit,
 			Labels: map[string]string{"com.docker.stack.namespace": fmt.Sprint("stack", i/10), "autoscale.cpu.out": "70", "autoscale.max": "30"},
 			Edits:  []fakeengine.Edit{fakeengine.Set(json.RawMessage(containerSpec), "TaskTemplate", "ContainerSpec")},
@@ -86,7 +85,7 @@ func startSwarm(size int, surgeEvery time.Duration) (*swarm, error) {
 func (s *service) demand(at time.Time) float64 {
 	since := at.Sub(s.firstSurge)
 	demand := tasksPerService * usualShare * (1 + sway*math.Sin(2*math.Pi*float64(since)/float64(swayPeriod)))
-	if since >= 0 && since%s.surgeEvery < surgeLasts {
+	if since >= 0 && since%surgeEvery < surgeLasts {
 		return demand * surgeFactor
 	}
 	return demand

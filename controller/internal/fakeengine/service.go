@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	dockerevents "github.com/docker/docker/api/types/events"
@@ -185,6 +186,7 @@ func (e *Engine) listServices(r request) (int, any) {
 			services = append(services, s.json(r.Version))
 		}
 	}
+	slices.SortFunc(services, func(a, b serviceJSON) int { return strings.Compare(a.ID, b.ID) })
 	return http.StatusOK, services
 }
 

@@ -12,6 +12,9 @@ import (
 // TakesReports says whether some policy may have a use for a service's reports.
 func (s *Service) TakesReports() bool { return s.Policy != nil || s.Followed }
 
+// ByID orders services.
+func ByID(a, b *Service) int { return strings.Compare(a.ID, b.ID) }
+
 // Task finds one of the Tasks, or gives nil.
 func (s *Service) Task(id string) *swarm.Task {
 	if i, found := slices.BinarySearchFunc(s.Tasks, id, func(t swarm.Task, id string) int { return strings.Compare(t.ID, id) }); found {

@@ -6,6 +6,7 @@ package scaler
 import (
 	"context"
 	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -109,33 +110,43 @@ func (s *Scaler) Run(ctx context.Context) {
 func (s *Scaler) adopt(ctx context.Context) {
 	was := s.world
 	s.world = s.Model.Snapshot()
-	changed, kept := maps.Clone(s.awaiting), 0
+	var news []*model.Service
+	kept := 0
 	for id, service := range s.world.Services {
 		before := was.Services[id]
 		if before != nil {
 			kept++
 		}
-		if service == before {
-			continue
+		if service != before {
+			news = append(news, service)
 		}
+	}
+	// Services are sampled in this order, and so walk through the memory that they are given here.
+	slices.SortFunc(news, model.ByID)
+	var changed []*managed
+	for _, service := range news {
 		s.logLabels(service)
 		s.quietStack(service.Stack, service.PostedAt)
 		if m := s.enrol(service); m != nil {
-			m.service, changed[m] = service, true
+			m.service, changed = service, append(changed, m)
+			delete(s.awaiting, m)
 		}
 	}
 	if was.Services == nil || kept < len(was.Services) {
 		s.forgetRemoved(was)
 	}
-	maps.DeleteFunc(changed, func(m *managed, _ bool) bool { return s.services[m.id] != m })
-	for m := range changed {
-		s.catchUp(m)
+	changed = slices.AppendSeq(changed, maps.Keys(s.awaiting))
+	changed = slices.DeleteFunc(changed, func(m *managed) bool { return s.services[m.id] != m })
+	clear(s.awaiting)
+	for _, m := range changed {
+		if s.catchUp(m); m.awaits > 0 {
+			s.awaiting[m] = true
+		}
 	}
 	// Only now are all claims on the ceiling, and all deploys under way, known.
-	for m := range changed {
+	for _, m := range changed {
 		s.evaluate(ctx, m)
 	}
-	maps.DeleteFunc(s.awaiting, func(m *managed, _ bool) bool { return m.awaits == 0 || !changed[m] })
 }
 
 func (s *Scaler) forgetRemoved(was *model.Snapshot) {

@@ -8,6 +8,7 @@ package source
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/waggle/waggle/controller/internal/model"
@@ -67,6 +68,8 @@ func Poll(ctx context.Context, sampler Sampler, world func() *model.Snapshot, de
 			}
 		}
 		if last = elapsed; len(due) > 0 {
+			// A pass mostly waits for memory, and much less when it always takes the same way through it.
+			slices.SortStableFunc(due, func(a, b Target) int { return model.ByID(a.Service, b.Service) })
 			select {
 			case deliver <- sampler.Sample(ctx, now, snapshot, due):
 			case <-ctx.Done():
