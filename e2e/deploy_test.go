@@ -112,15 +112,20 @@ func TestFailedRolloutStaysPausedWhileLoadAsksForMore(t *testing.T) {
 		return nil
 	})
 
+	// Swarm itself may have gone on to a second task before it noticed the failure of the first.
+	healthy := s.TaskIDs()
+	if assertSubset(t, healthy, tasks); len(healthy) == 0 {
+		t.Fatal("no healthy task is left")
+	}
+
 	// The replica that never runs is enough to stop growth by load. A pin has only the hold in its way.
 	x.Waggle(1, "pin", s.Name, "4", "--at-least")
 	s.Stays(3, 8*time.Second)
 	if state := s.Inspect().UpdateStatus.State; state != "paused" {
 		t.Errorf("the update is %q, want paused", state)
 	}
-	healthy := s.TaskIDs()
-	if assertSubset(t, healthy, tasks); len(healthy) != 2 {
-		t.Errorf("%d healthy tasks are left, want 2", len(healthy))
+	if left := s.TaskIDs(); !slices.Equal(left, healthy) || len(s.Log("scaled")) > 0 {
+		t.Errorf("the tasks went from %v to %v, with these scalings:\n%s", healthy, left, s.Log("scaled"))
 	}
 
 	s.Redeploy() // the good spec ends the hold
