@@ -77,6 +77,7 @@ func month(now time.Time) (events []store.Event, chunks []store.Chunk) {
 		}
 		service.move(at)
 		service.tell(r.History, named("web"))
+		r.catchUp()
 		for key, body := range r.out.chunks {
 			keep := map[int64]time.Duration{store.FrameStep: keepFrames, 1: tiers()[0].keep, 60: tiers()[1].keep, 300: 31 * day}[key.Step]
 			if now.Sub(moment(key.Start)) < keep+pruneEvery {
@@ -199,6 +200,7 @@ func BenchmarkTrends(b *testing.B) {
 		for minute := range 60 {
 			r.decide(fmt.Sprint("shop_service-", i), now.Add(time.Duration(minute-60)*time.Minute), 2, 50)
 		}
+		r.catchUp()
 		maps.DeleteFunc(r.out.chunks, func(key store.Key, _ []byte) bool { return key.Step != 60 })
 		r.out.bytes = 0
 	}

@@ -47,6 +47,7 @@ type History struct {
 	retention time.Duration
 	tried     chan struct{} // closed after the first attempt to open
 	packer    packer        // Run's own
+	in        inbox
 
 	// mu is never held while the store is called.
 	mu        sync.Mutex
@@ -96,24 +97,12 @@ func (h *History) Fault() error {
 
 // Sampled implements scaler.Witness.
 func (h *History) Sampled(service *model.Service, signal string, sample *decision.Sample) {
-	if h.open == nil {
-		return
-	}
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.recorder(service.Name).record(sample.At).sample(signal, sample)
+	h.receive(&call{service: service.Name, signal: signal, sample: *sample})
 }
 
 // Decided implements scaler.Witness.
 func (h *History) Decided(service *model.Service, in *decision.Input, d *decision.Decision) {
-	if h.open == nil {
-		return
-	}
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	r := h.recorder(service.Name)
-	r.record(in.Now).input(in, d.To)
-	r.decided(d)
+	h.receive(&call{service: service.Name, decided: true, input: *in, decision: *d})
 }
 
 // Happened implements scaler.Witness. It keeps the event, so what that points to must not change.
@@ -174,6 +163,7 @@ func (h *History) Lead(ctx context.Context, node string) {
 
 // saveDue moves to the outbox what has waited long enough, and forgets services that are gone.
 func (h *History) saveDue(now time.Time) {
+	h.catchUp()
 	h.saveTerm(now)
 	for name, r := range h.recorders {
 		switch {
@@ -192,6 +182,7 @@ func (h *History) saveDue(now time.Time) {
 }
 
 func (h *History) saveAll(now time.Time) {
+	h.catchUp()
 	h.saveTerm(now)
 	for _, r := range h.recorders {
 		r.save(now)

@@ -147,6 +147,7 @@ func (h *History) unwritten(service string, step, since, until int64) map[store.
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	h.catchUp()
 	for key, body := range h.out.chunks {
 		if wanted(key) {
 			found[key] = body
