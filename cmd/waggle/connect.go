@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"os"
 	"strings"
+	"syscall"
 
 	"github.com/waggle/waggle/pkg/api"
 )
@@ -18,7 +19,7 @@ const apiPort = "7070"
 
 // connectionFlags belongs to every command that calls a controller.
 type connectionFlags struct {
-	URL string `help:"Any controller, as host:port or a URL. The default is the local one."`
+	URL string `placeholder:"URL" help:"Any controller, as host:port or a URL. The default is the local one."`
 	tokenFlags
 }
 
@@ -38,7 +39,9 @@ func (f connectionFlags) target(ctx context.Context) (address, token string, err
 		if address, err = localURL(); err != nil {
 			return "", "", err
 		}
-		token, err = f.inForce(ctx)
+		if token, err = f.inForce(ctx); errors.Is(err, errNoSwarmToken) {
+			err = fmt.Errorf("%w. Outside a controller's container, set WAGGLE_URL and WAGGLE_TOKEN", err)
+		}
 		return address, token, err
 	}
 	if address, err = parseURL(typed); err != nil {
@@ -49,6 +52,14 @@ func (f connectionFlags) target(ctx context.Context) (address, token string, err
 		err = errors.New("--url (WAGGLE_URL) needs a token: set WAGGLE_TOKEN to what `waggle token` prints on a manager")
 	}
 	return address, token, err
+}
+
+// explainClosedPort is for the first call from outside a container: the stack publishes no port.
+func explainClosedPort(err error) error {
+	if call, ok := errors.AsType[*url.Error](err); ok && strings.Contains(call.URL, "/api/v1/") && errors.Is(err, syscall.ECONNREFUSED) {
+		return fmt.Errorf("%w. Run this in a controller's container, or publish its port, as examples/publish.yml does", err)
+	}
+	return err
 }
 
 func localURL() (string, error) {

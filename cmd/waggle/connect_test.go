@@ -99,6 +99,18 @@ func TestWithNoURLTheLocalControllerIsCalled(t *testing.T) {
 	if got := waggle(t, "status"); got.status != 1 || !strings.Contains(got.err, "no Docker socket") || f.taken() != "" {
 		t.Errorf("with no token, Docker should be asked for it: got %+v", got)
 	}
+	if got := waggle(t, "status"); !strings.Contains(got.err, "set WAGGLE_URL and WAGGLE_TOKEN") {
+		t.Errorf("a workstation should be told how to reach a controller: got %+v", got)
+	}
+}
+
+func TestAClosedPortIsExplained(t *testing.T) {
+	server := httptest.NewServer(http.NotFoundHandler())
+	server.Close()
+	got := waggle(t, "status", "--url", server.URL, "--token", testToken)
+	if got.status != 1 || !strings.Contains(got.err, "examples/publish.yml") {
+		t.Errorf("got %+v", got)
+	}
 }
 
 func TestAURLIsNeverSentTheSwarmsToken(t *testing.T) {

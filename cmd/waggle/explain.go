@@ -53,7 +53,7 @@ func printExplanation(p *page, e api.Explanation) {
 		p.section(title, decisionLines(*e.Scaling.Decision, scaledLast))
 	}
 	if e.Policy != nil {
-		p.section("Policy", []string{e.Policy.Why})
+		p.section("Policy", sentences(e.Policy.Why))
 	}
 	var problems []string
 	for _, problem := range e.Problems {
@@ -97,4 +97,9 @@ func numbersLine(s api.Series) string {
 		line += " (over " + span(time.Duration(s.StepSeconds)*time.Second) + ")"
 	}
 	return line
+}
+
+// sentences splits a policy's description, which the history keeps as one text.
+func sentences(text string) []string {
+	return strings.Split(strings.ReplaceAll(text, ". ", ".\n"), "\n")
 }

@@ -59,12 +59,13 @@ func TestExplainGivesEachReadingTheLimitsAndWhatComesNext(t *testing.T) {
 	event := scaling(time.Now().Add(-time.Hour), "Growing from 2 to 4.")
 	serving(t, http.StatusOK, api.Explanation{
 		Service: "web", At: event.At.Add(90 * time.Second), Decision: event.Decision, Scaling: &event,
+		Policy:  &api.Event{Why: "Runs 1 to 4 replicas. Grows above 70.5%. Every 1s, reads cpu."},
 		Missing: []string{"What the controller on m2 recorded is missing."},
 	})
 	got := waggle(t, "explain", "web", "--at", "1h ago")
 	for _, want := range []string{
 		"1m30s before", "cpu 93.5% (in 45%, out 70%), target 60%, proposes 5", "there is no queue mail",
-		"limited from 5 to 4: max allows 4", "Next: It cannot grow", "on m2",
+		"limited from 5 to 4: max allows 4", "Next: It cannot grow", "on m2", "\n  Grows above 70.5%.\n",
 	} {
 		if strings.Count(got.out, want) != 1 {
 			t.Errorf("want %q once in %+v", want, got)

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -15,11 +16,6 @@ import (
 )
 
 type commands struct {
-	Run         runCommand         `cmd:"" group:"Services" help:"Run the controller, on a Swarm manager."`
-	Agent       agentCommand       `cmd:"" group:"Services" help:"Run the agent that reads a node's CPU and memory counters."`
-	Restarter   restarterCommand   `cmd:"" group:"Services" help:"Run the optional service that stops a node's slow tasks, for outlier=restart."`
-	Healthcheck healthcheckCommand `cmd:"" group:"Services" help:"Ask the controller, agent or restarter in this container whether it is well."`
-
 	Status  statusCommand  `cmd:"" group:"Operating" help:"Show each service's count, readings and reason."`
 	Explain explainCommand `cmd:"" group:"Operating" help:"Say why a service has, or had, its count."`
 	History historyCommand `cmd:"" group:"Operating" help:"List scalings, holds, deploys and changes of leader."`
@@ -36,6 +32,11 @@ type commands struct {
 
 	Simulate simulateCommand `cmd:"" group:"Trying labels" help:"Try labels on recorded traffic, beside the HPA and a fixed count."`
 	Replay   replayCommand   `cmd:"" group:"Trying labels" help:"Try labels on a service's own history, beside what really happened."`
+
+	Run         runCommand         `cmd:"" group:"Run by the stack" help:"Run the controller, on a Swarm manager."`
+	Agent       agentCommand       `cmd:"" group:"Run by the stack" help:"Run the agent that reads a node's CPU and memory counters."`
+	Restarter   restarterCommand   `cmd:"" group:"Run by the stack" help:"Run the optional service that stops a node's slow tasks, for outlier=restart."`
+	Healthcheck healthcheckCommand `cmd:"" group:"Run by the stack" help:"Ask the controller, agent or restarter in this container whether it is well."`
 
 	Completion completionCommand `cmd:"" help:"Print the script that completes commands in bash, zsh or fish."`
 	Complete   completeCommand   `cmd:"" hidden:""`
@@ -62,9 +63,7 @@ func main() {
 
 // execute runs a command line, and gives its exit status: 1 for a failure, 2 for bad usage.
 func execute(ctx context.Context, args []string, c console) int {
-	if len(args) == 0 {
-		args = []string{"--help"}
-	}
+	args = respell(args)
 	unsetEmptyVariables()
 	parser := kong.Must(&commands{},
 		kong.Name("waggle"),
@@ -82,12 +81,25 @@ func execute(ctx context.Context, args []string, c console) int {
 		return 0
 	}
 	if !errors.Is(err, errReported) {
-		c.tell(err.Error())
+		c.tell(explainClosedPort(err).Error())
 	}
 	if errors.As(err, &usageError{}) {
 		return 2
 	}
 	return 1
+}
+
+// respell takes the ways of asking for help and the version that people know from the docker command.
+func respell(args []string) []string {
+	switch {
+	case len(args) == 0:
+		return []string{"--help"}
+	case args[0] == "help":
+		return slices.Concat(args[1:], []string{"--help"})
+	case args[0] == "--version":
+		return slices.Concat([]string{"version"}, args[1:])
+	}
+	return args
 }
 
 // unsetEmptyVariables lets a stack file pass on ${NAME:-}. The parser would take it for a value.

@@ -38,6 +38,20 @@ func TestVersionPrintsOneLine(t *testing.T) {
 	}
 }
 
+func TestHelpAndVersionCanBeAskedForAsInDocker(t *testing.T) {
+	// Printing help ends the process, so the test stops at the arguments.
+	for typed, want := range map[string]string{
+		"": "--help", "help": "--help", "help import kogia": "import kogia --help", "explain help": "explain help",
+	} {
+		if got := strings.Join(respell(strings.Fields(typed)), " "); got != want {
+			t.Errorf("%q: got %q, want %q", typed, got, want)
+		}
+	}
+	if got, want := waggle(t, "--version"), waggle(t, "version"); got != want {
+		t.Errorf("got %+v, want %+v", got, want)
+	}
+}
+
 func TestBadUsageNamesTheMistakeAndExitsWithTwo(t *testing.T) {
 	for line, want := range map[string]string{
 		"rnu":                    `did you mean "run"`,

@@ -14,8 +14,10 @@ const (
 	maxTokenLength = 1024
 )
 
+var errNoSwarmToken = errors.New("WAGGLE_TOKEN is not set, and the Swarm's token cannot be read")
+
 type tokenFlags struct {
-	Token     string `help:"The API's token, in place of the one made at the first start."`
+	Token     string `placeholder:"TOKEN" help:"The API's token. The default is the one that the first controller made."`
 	TokenFile string `placeholder:"FILE" help:"A file that holds the token, such as a Swarm secret."`
 }
 
@@ -41,7 +43,7 @@ func (f tokenFlags) inForce(ctx context.Context) (string, error) {
 		return token, err
 	}
 	if token, err = controller.Token(ctx, ""); err != nil {
-		return "", fmt.Errorf("WAGGLE_TOKEN is not set, and the Swarm's token cannot be read: %w", err)
+		return "", fmt.Errorf("%w: %w", errNoSwarmToken, err)
 	}
 	return token, nil
 }
