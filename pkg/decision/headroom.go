@@ -34,10 +34,10 @@ const (
 type swings struct {
 	shrunkAt, undoneAt time.Time
 
-	latest  []float64 // enough readings to outlast a blip
-	troughs [troughSlots]trough
-	minutes [jumpMinutes + 1]minute
-	now     int64 // the minute of the last reading
+	lows, highs []float64 // of enough readings to outlast a blip
+	troughs     [troughSlots]trough
+	minutes     [jumpMinutes + 1]minute
+	now         int64 // the minute of the last reading
 }
 
 type trough struct {
@@ -51,14 +51,19 @@ type minute struct {
 	bucket
 }
 
-func (m *swings) add(at time.Time, load float64, outlast int) {
-	if len(m.latest) >= outlast {
-		m.latest = slices.Delete(m.latest, 0, len(m.latest)-outlast+1)
-	}
-	m.latest = append(m.latest, load)
+// secondsOf counts from a day before the zero time, so that an unused trough or minute is long past at any date.
+func secondsOf(at time.Time) int64 { return at.Unix() - time.Time{}.Unix() + 24*60*60 }
+
+func keepLast(values []float64, next float64, n int) []float64 {
+	return append(slices.Delete(values, 0, max(len(values)-n+1, 0)), next)
+}
+
+// add takes a reading's two values, since tasks that are unread for a while are no fall and rise of the load.
+func (m *swings) add(at time.Time, low, high float64, outlast int) {
+	m.lows, m.highs = keepLast(m.lows, low, outlast), keepLast(m.highs, high, outlast)
 
 	// Neither a dip nor a blip counts: a trough is the highest of these readings, and a crest the lowest.
-	slot, lowest := at.Unix()/int64(troughSlot.Seconds()), slices.Max(m.latest)
+	slot, lowest := secondsOf(at)/int64(troughSlot.Seconds()), slices.Max(m.highs)
 	if own := &m.troughs[uint64(slot)%troughSlots]; own.slot != slot || lowest < own.load {
 		*own = trough{slot, lowest}
 	}
@@ -67,19 +72,19 @@ func (m *swings) add(at time.Time, load float64, outlast int) {
 			lowest = min(lowest, earlier.load)
 		}
 	}
-	m.now = at.Unix() / 60
+	m.now = secondsOf(at) / 60
 	own := &m.minutes[uint64(m.now)%uint64(len(m.minutes))]
 	if own.number != m.now {
 		*own = minute{number: m.now}
 	}
-	own.jump, own.sum, own.n = max(own.jump, slices.Min(m.latest)-lowest), own.sum+load, own.n+1
+	own.jump, own.sum, own.n = max(own.jump, slices.Min(m.lows)-lowest), own.sum+high, own.n+1
 }
 
 // changed notes a change of the count that this signal asked for.
 func (m *swings) changed(now time.Time, grew bool) {
 	if !grew {
 		m.shrunkAt = now
-	} else if now.Sub(m.shrunkAt) < undoneWithin {
+	} else if !m.shrunkAt.IsZero() && now.Sub(m.shrunkAt) < undoneWithin {
 		m.shrunkAt, m.undoneAt = time.Time{}, now
 	}
 }
@@ -103,7 +108,7 @@ func (m *swings) usual() (level, jump float64) {
 // headroom gives the counts that leave a restless service room when it grows and when it shrinks.
 // They are zero for any other, and for a policy that sets its own in.streak.
 func (t *track) headroom(now time.Time, load float64) (growTo, keep int) {
-	if !t.timing.tuned || now.Sub(t.load.swings.undoneAt) >= restlessFor {
+	if undone := t.load.swings.undoneAt; !t.timing.tuned || undone.IsZero() || now.Sub(undone) >= restlessFor {
 		return 0, 0
 	}
 	// Without a limit, a replica is taken to be full a quarter above out.

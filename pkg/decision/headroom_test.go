@@ -51,3 +51,51 @@ func TestBlipsAreNoJumps(t *testing.T) {
 		t.Errorf("got:\n%s", r.story())
 	}
 }
+
+// burstsFrom gives every change under the same bursts, from a time on.
+func burstsFrom(t *testing.T, start time.Time) string {
+	r := newRig(t, "cpu.target=70 max=50", 8)
+	r.began, r.input.Now = start, start
+	for i := range r.starts {
+		r.starts[i] = start.Add(-time.Hour)
+	}
+	r.run(70*time.Second, demand(300))
+	r.run(30*time.Second, demand(700))
+	r.run(3*time.Minute, demand(20))
+	bursts(r, 4)
+	r.run(20*time.Minute, demand(20))
+	return r.story()
+}
+
+// A trace may count its seconds from 0, and a Scenario may have no Start.
+func TestTheDateHasNoBearingOnTheRoom(t *testing.T) {
+	want := burstsFrom(t, time.Date(2026, 1, 5, 9, 0, 0, 0, time.UTC))
+	for _, start := range []time.Time{time.Unix(0, 0), time.Unix(-300, 0), time.Unix(-86400, 0), {}} {
+		if got := burstsFrom(t, start); got != want {
+			t.Errorf("from %v:\n%s\nwant:\n%s", start.UTC(), got, want)
+		}
+	}
+}
+
+func TestTasksThatAreUnreadForAWhileMakeNoJumps(t *testing.T) {
+	settled := func(unread float64) int {
+		r := newRig(t, "cpu.target=70 max=50 coverage=50%", 1)
+		bursts(r, 3)
+		r.run(time.Minute, demand(2000))
+		for _, total := range []float64{2000, 2000, 400} {
+			for range 8 {
+				r.run(70*time.Second, demand(total))
+				r.run(5*time.Second, perTask("cpu", func(i, n int) float64 {
+					if total > 400 && float64(i+1) <= unread*float64(n) {
+						return -1
+					}
+					return total / float64(n)
+				}))
+			}
+		}
+		return r.wanted()
+	}
+	if want, got := settled(0), settled(0.4); got != want {
+		t.Errorf("kept %d, and %d when every task was read", got, want)
+	}
+}

@@ -39,7 +39,7 @@ type loadMemory struct {
 func (t *track) recordLoad() {
 	t.load.lasting.add(t.reading.at, t.lastingLoad(), t.timing.period(t.timing.in))
 	if t.timing.tuned && !math.IsInf(t.reading.high, 1) {
-		t.load.swings.add(t.reading.at, t.reading.low, max(t.timing.out.Readings, 1))
+		t.load.swings.add(t.reading.at, t.reading.low, t.reading.high, max(t.timing.out.Readings, 1))
 	}
 }
 
