@@ -116,6 +116,27 @@ func TestOperatorsOverrideASchedule(t *testing.T) {
 	}
 }
 
+func TestAScheduleBeatsARestoreAndTheCeilingButNotInvalidLabels(t *testing.T) {
+	for _, c := range []struct {
+		bound string
+		in    decision.Input
+		want  int
+	}{
+		{"max=0", decision.Input{Restore: 8}, 0},
+		{"max=5", decision.Input{Restore: 8}, 5},
+		{"min=4", decision.Input{Restore: 8}, 8},
+		{"min=4", decision.Input{MaxTotal: 10, Others: 9}, 4},
+		{"min=4", decision.Input{GrowOnly: true}, 4},
+		{"max=0", decision.Input{GrowOnly: true}, 2},
+	} {
+		r := newRig(t, "cpu.out=70"+hourly+c.bound, 2)
+		c.in.Now = r.input.Now
+		if r.input = c.in; r.step().To != c.want {
+			t.Errorf("%+v: %s", c, r.last.Sentence())
+		}
+	}
+}
+
 func BenchmarkDecideWithASchedule(b *testing.B) {
 	for name, labels := range map[string]string{"without": "enable=true", "with": hourly + "min=4 schedule.peak.timezone=Europe/Berlin"} {
 		b.Run(name, func(b *testing.B) {
