@@ -14,6 +14,7 @@ const prefix = "autoscale."
 
 // overlay is the change of labels that is tried.
 type overlay struct {
+	service  string
 	labels   map[string]string
 	remove   []string
 	defaults policy.Defaults
@@ -87,7 +88,8 @@ func (o overlay) eras(events []api.Event, since time.Time) (map[int64]*era, erro
 }
 
 func (o overlay) parse(s *api.Settings, labels map[string]string) (*policy.Policy, string) {
-	result := policy.Parse(policy.Service{Labels: labels, CPULimit: s.CPULimit, CPUReservation: s.CPUReservation, MemoryLimit: s.MemoryLimit}, o.defaults)
+	service := policy.Service{Name: o.service, Labels: labels, CPULimit: s.CPULimit, CPUReservation: s.CPUReservation, MemoryLimit: s.MemoryLimit}
+	result := policy.Parse(service, o.defaults)
 	if result.Policy != nil {
 		return result.Policy, ""
 	}

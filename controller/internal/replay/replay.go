@@ -101,6 +101,7 @@ func (plan Plan) Run(ctx context.Context, r Recording) (api.Replay, error) {
 	if err := checkSize(r.Rollups); err != nil {
 		return result, err
 	}
+	plan.overlay.service = r.Service // as Swarm spells it, which the request need not
 	eras, err := plan.overlay.eras(r.Events, plan.Since)
 	if err != nil {
 		return result, err

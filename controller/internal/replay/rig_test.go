@@ -70,7 +70,9 @@ type past struct {
 	in decision.Input
 	// refuse is how many of the next writes fail.
 	refuse int
-	held   decision.Reason
+	// room is how many replicas the Swarm can place, or 0 for any number.
+	room int
+	held decision.Reason
 }
 
 func newPast(t *testing.T, ago time.Duration, count int, pairs string) *past {
@@ -99,7 +101,7 @@ func (p *past) tell(e api.Event) {
 }
 
 func (p *past) label(pairs string) {
-	result := policy.Parse(policy.Service{Labels: labels(pairs), CPULimit: 1, MemoryLimit: 1 << 30}, policy.Defaults{})
+	result := policy.Parse(policy.Service{Name: "web", Labels: labels(pairs), CPULimit: 1, MemoryLimit: 1 << 30}, policy.Defaults{})
 	if p.policy = result.Policy; p.policy == nil {
 		p.t.Fatal(result.Problems)
 	}
@@ -135,6 +137,11 @@ func (p *past) live(d time.Duration, load float64) {
 		p.now = p.now.Add(time.Second)
 		sample := decision.Sample{At: p.now, Known: true, Value: load, Work: decision.Work{Waiting: load, BusyAt: p.now, Rated: true}}
 		running := slices.DeleteFunc(slices.Clone(p.tasks), p.now.Before)
+		if p.room > 0 {
+			running = running[:min(len(running), p.room)]
+			p.in.Unplaceable = max(len(p.tasks)-p.room, 0)
+			p.in.Withdrawable = p.in.Unplaceable
+		}
 		for _, since := range running {
 			value := min(load/float64(len(running))*(0.98+0.04*p.random.Float64()), 100)
 			sample.Tasks = append(sample.Tasks, decision.Task{Age: p.now.Sub(since), Value: value, Measured: p.now.Sub(since) >= time.Second})
@@ -175,9 +182,11 @@ func (p *past) waves() {
 	}
 }
 
+func noOthers() []peer.Controller { return nil }
+
 func (p *past) try(r api.ReplayRequest) (api.Replay, error) {
 	a := &archive.Archive{
-		Store: p.store, Node: func() string { return "m1" }, Others: func() []peer.Controller { return nil },
+		Store: p.store, Node: func() string { return "m1" }, Others: noOthers,
 		Resolve: func(name string) (string, error) { return name, nil },
 	}
 	if r.Service = "web"; r.Since.IsZero() {

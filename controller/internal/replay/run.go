@@ -24,7 +24,7 @@ type run struct {
 	lastScaled time.Time
 	// owed is the count that a deploy took from it.
 	owed int
-	// room is how many replicas the Swarm could place, while it was seen to be full.
+	// room is how many replicas the Swarm could place. It counts as full until more are seen to run.
 	room  int
 	full  bool
 	tasks []decision.Task
@@ -58,7 +58,12 @@ func (r *run) act(s api.Scaling) {
 
 // compare finds out whether the run's replicas are the recorded ones.
 func (r *run) compare(in *decision.Input) {
-	r.room, r.full = in.Wanted-in.Unplaceable, in.Unplaceable > 0
+	// Withdrawing replicas makes no room. Swarm's tasks can trail a lowered count, and outnumber it.
+	if in.Unplaceable > 0 {
+		r.room, r.full = max(in.Wanted-in.Unplaceable, 0), true
+	} else if in.Running > r.room {
+		r.full = false
+	}
 	if r.wanted != in.Wanted {
 		r.apart = true
 	} else if r.owed == 0 && in.Restore == 0 && r.running(in.Now) == in.Running {
