@@ -16,6 +16,7 @@ import (
 
 const (
 	defaultMeanLoad = 8
+	minMeanLoad     = 0.001
 	maxMeanLoad     = 10_000
 	maxStartup      = time.Hour
 	progressEvery   = 2 * time.Second
@@ -45,7 +46,8 @@ type simulation struct {
 	StartupSeconds float64   `json:"startup_seconds"`
 	Policy         []string  `json:"policy"`
 	simulate.Comparison
-	max int
+	max     int
+	signals int
 }
 
 func (s *simulateCommand) Run(ctx context.Context, c console) error {
@@ -76,7 +78,7 @@ func (s *simulateCommand) Run(ctx context.Context, c console) error {
 	return show(c.out, s.outputFlags, simulation{
 		Start: scenario.Start, Seconds: len(scenario.Load), MeanLoad: meanOf(scenario.Load), PeakLoad: slices.Max(scenario.Load),
 		Capacity: scenario.Capacity, StartupSeconds: math.Ceil(scenario.Startup.Seconds()),
-		Policy: p.Describe(), Comparison: comparison, max: p.Max,
+		Policy: p.Describe(), Comparison: comparison, max: p.Max, signals: len(p.Signals),
 	}, printSimulation)
 }
 
@@ -127,6 +129,8 @@ func (s *simulateCommand) scenario(ctx context.Context, c console) (none simulat
 		return none, fmt.Errorf("%s has no requests", traceName(s.Trace))
 	} else if meanLoad > maxMeanLoad {
 		return none, usageError{fmt.Errorf("a mean load of %.0f replicas is above the limit of %d", meanLoad, maxMeanLoad)}
+	} else if meanLoad < minMeanLoad {
+		return none, usageError{fmt.Errorf("a mean load of %.3g replicas is below the limit of %g", meanLoad, minMeanLoad)}
 	}
 	for i := range load {
 		load[i] *= meanLoad / mean

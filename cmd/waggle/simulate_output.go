@@ -28,7 +28,9 @@ func printSimulation(p *page, s simulation) {
 	p.gap()
 	p.line("Cost is replica time over the work offered. A request is late when it waits over 0.5 s.")
 	p.line("The fixed count is the least that covers the peak, within min and max.")
-	if s.PeakLoad > float64(s.max) && s.Waggle.PeakReplicas <= s.max {
+	if s.signals == 0 {
+		p.line("With no cpu or rps label the HPA model has no target, so its row says nothing of the HPA.")
+	} else if s.PeakLoad > float64(s.max) && s.Waggle.PeakReplicas <= s.max {
 		p.line("The peak needs more than max, which is %d. Try a higher --label max=N.", s.max)
 	}
 }

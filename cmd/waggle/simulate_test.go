@@ -106,6 +106,13 @@ func TestSchedulesFollowTheTracesClock(t *testing.T) {
 	}
 }
 
+func TestSimulateSaysWhenTheHPAHasNoTarget(t *testing.T) {
+	got := waggleReading(t, stepTrace, "simulate", "--trace=-", "--label=schedule.a.cron=@hourly", "--label=schedule.a.for=5m", "--label=schedule.a.min=4")
+	if !strings.Contains(got.out, "has no target") || strings.Contains(simulating(t, stepTrace).out, "has no target") {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestTheChartsFormatFollowsItsName(t *testing.T) {
 	for name, want := range map[string]string{"a.svg": "<svg", "a.PNG": "\x89PNG"} {
 		path := filepath.Join(t.TempDir(), name)
@@ -123,6 +130,7 @@ func TestSimulateRefusesBadUsageAndKeepsTheTrace(t *testing.T) {
 		"--label=70":                  "write key=value",
 		"--mean-load=0":               "above 0",
 		"--mean-load=1e9":             "above the limit",
+		"--mean-load=1e-320":          "below the limit",
 		"--startup=soon":              "--startup soon",
 		"--timezone=Berlin":           "--timezone Berlin",
 		"--chart=a.jpg":               ".svg or .png",

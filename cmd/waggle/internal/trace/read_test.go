@@ -209,3 +209,14 @@ func FuzzRead(f *testing.F) {
 		}
 	})
 }
+
+func TestSecondsFromZeroStayTheTimesBesideAStrayOne(t *testing.T) {
+	for _, text := range []string{
+		"second,requests\n0,1\n1,1\n2,2000000000\n3,1\n",
+		"Exported,2026-04-01 09:00\nsecond,requests\n0,1\n1,1\n2,5\n3,1\n",
+	} {
+		if got := mustRead(t, text, Options{}); got.Start().Unix() != 0 || len(got.EachSecond()) != 3 {
+			t.Errorf("%q gave %s", text, listed(got))
+		}
+	}
+}

@@ -57,11 +57,12 @@ func findTable(text string) (table, error) {
 // With neither, a column of small numbers will do if it has a name such as "second".
 func timeColumn(head []record) (column, score int, elapsed bool) {
 	var scores []int
-	named := -1
+	named, rows := -1, 0
 	for _, r := range head {
 		if len(r.cells) < 2 {
 			continue
 		}
+		rows++
 		scores = append(scores, make([]int, max(0, len(r.cells)-len(scores)))...)
 		for i, cell := range r.cells {
 			if _, ok := unixTime(cell); ok {
@@ -78,8 +79,10 @@ func timeColumn(head []record) (column, score int, elapsed bool) {
 		return 0, 0, false
 	}
 	score = slices.Max(scores)
-	column = slices.Index(scores, score)
-	return column, score, score == 1 && named >= 0
+	if named >= 0 && scores[named] == 1 && score > 1 && score < rows {
+		return named, 1, true // a spike, or a title's date, makes no column of times
+	}
+	return slices.Index(scores, score), score, score == 1 && named >= 0
 }
 
 func noTable(head []record) error {
