@@ -11,6 +11,9 @@ const (
 	// A task at this share of its ceiling, over this many readings, is saturated.
 	saturatedShare    = 0.95
 	saturatedReadings = 3
+	// Old tasks still work off their queues after new ones have started. That hides
+	// no demand unless the new ones are busy too, and all together are at this share.
+	saturatedShareOfAll = 0.85
 	// A saturated service hides its demand, so it grows by a multiple, and a
 	// small one by at least a handful: 1 becomes 6, 20 at least 30.
 	saturatedFactor   = 1.5
@@ -54,7 +57,7 @@ func (t *track) lastingLoad() float64 {
 
 func (t *track) saturated() bool {
 	readings := t.latest(min(saturatedReadings, max(t.timing.out.Readings, 1)))
-	if t.signal.Ceiling == 0 || len(readings) == 0 {
+	if t.signal.Ceiling == 0 || len(readings) == 0 || t.reading.mean < saturatedShareOfAll*t.signal.Ceiling {
 		return false
 	}
 	sum := 0.0
@@ -144,10 +147,13 @@ func (t *track) shrinkLoad(s *situation, r *Reading) {
 	load := max(t.falling.usual(), t.reading.high, t.reading.newest)
 	count := min(replicasFor(load, t.signal.Target), s.Wanted-1)
 	// Never a count that this load, or any that lasted in the period, would grow again.
-	count = max(count, 1, keep, replicasFor(max(load, t.load.lasting.peak()), t.signal.Out))
-	if count >= s.Wanted {
+	safe := func(peak float64) int { return max(count, 1, keep, replicasFor(max(load, peak), t.signal.Out)) }
+	// A streak is served a little before the load that came ahead of it is forgotten. A small
+	// step now would put the real one off by a whole cooldown.
+	now, soon := safe(t.load.lasting.peak()), safe(t.load.lasting.peakSoon())
+	if now >= s.Wanted || s.Wanted-now < now-soon {
 		r.Reason = WouldRegrow
 		return
 	}
-	r.Proposal, r.Reason = count, BelowIn
+	r.Proposal, r.Reason = now, BelowIn
 }

@@ -70,6 +70,21 @@ func TestNewTasksThatGetNoTrafficYetCauseNoMoreGrowth(t *testing.T) {
 	r.expectChanges(1)
 }
 
+func TestOneOldTaskWithAQueueIsNoSaturation(t *testing.T) {
+	r := newRig(t, "cpu.out=70 max=100", 1)
+	r.untilChange(time.Minute, demand(500))
+	r.untilChange(time.Minute, values("cpu", 100, 72))
+	r.expect(8, decision.AboveOut)
+}
+
+func TestTheEndOfALoadTakesOneScaleIn(t *testing.T) {
+	r := newRig(t, "cpu.out=70 max=30", 12)
+	r.run(5*time.Minute, demand(660))
+	r.run(65*time.Second, demand(0))
+	r.expectChanges(1)
+	r.expect(1, decision.Steady)
+}
+
 func TestScaleInFollowsAQuietPeriodDespiteBlips(t *testing.T) {
 	r := newRig(t, "cpu.out=70", 10)
 	start := r.input.Now

@@ -75,7 +75,7 @@ func (r Reading) verdict() string {
 	case AboveOut:
 		return fmt.Sprintf("%s, which calls for %d", above, r.Proposal)
 	case Saturated:
-		return fmt.Sprintf("%s and at the tasks' limit, which hides the demand and calls for %d", above, r.Proposal)
+		return fmt.Sprintf("%s, with tasks at their limit, which hides the demand and calls for %d", above, r.Proposal)
 	case BelowIn:
 		return fmt.Sprintf("%s, and %d will do", below, r.Proposal)
 	case Idle:

@@ -73,6 +73,12 @@ func (s *series) peak() float64 {
 	return peak
 }
 
+// peakSoon is the peak once a blip's worth of the oldest values has aged out.
+func (s *series) peakSoon() float64 {
+	rest := series{buckets: s.buckets[int(blipShare*float64(len(s.buckets))):]}
+	return rest.peak()
+}
+
 // against looks for more than a blip's worth of values that are not on the
 // wanted side. It returns how long it takes for enough of them to age out.
 func (s *series) against(period time.Duration, wanted func(float64) bool) (wait time.Duration, found bool) {
