@@ -3,6 +3,7 @@ package policy
 import (
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -54,7 +55,17 @@ func (l label) problem(fix string) Problem {
 	if l.origin == fromDefaults {
 		key = "--default " + key
 	}
-	return Problem{Key: key, Value: shown(l.raw), Fix: fix}
+	return Problem{Key: key, Value: l.shownValue(), Fix: fix}
+}
+
+// No label takes a secret, but people guess at ones such as autoscale.token.
+var secretName = regexp.MustCompile(`(token|secret|pass(word|wd)?|api[-_.]?key)$`)
+
+func (l label) shownValue() string {
+	if secretName.MatchString(l.name()) {
+		return "…"
+	}
+	return shown(l.raw)
 }
 
 // shown makes typed text fit for a log: short, and without a URL's password.
@@ -74,7 +85,7 @@ func (ls layer) add(l label) []Problem {
 	if !seen {
 		ls[l.name()] = l
 	} else if !strings.EqualFold(first.value(), l.value()) {
-		return []Problem{l.problem(fmt.Sprintf("also given as %s=%q; keep one of the two", shown(first.key), shown(first.raw)))}
+		return []Problem{l.problem(fmt.Sprintf("also given as %s=%q; keep one of the two", shown(first.key), first.shownValue()))}
 	}
 	return nil
 }

@@ -229,8 +229,8 @@ func TestMisplacedLabelBesideAPolicyIsHintedUnlessRepeated(t *testing.T) {
 }
 
 func TestProblemsCarryNoPasswordAndNoEndlessText(t *testing.T) {
-	r := Parse(service("cpu.out=70 broker=amqp://user:hunter2@mq/ max="+strings.Repeat("x", 5000)), Defaults{})
-	if text := fmt.Sprint(r.Problems); len(r.Problems) != 2 || strings.Contains(text, "hunter2") || len(text) > 500 {
+	r := Parse(service("cpu.out=70 broker=amqp://user:hunter2@mq/ token=hunter2 queue.Password=hunter2 max="+strings.Repeat("x", 5000)), Defaults{})
+	if text := fmt.Sprint(r.Problems); len(r.Problems) != 4 || strings.Contains(text, "hunter2") || len(text) > 800 {
 		t.Errorf("got %s", text)
 	}
 }
