@@ -113,6 +113,9 @@ func (o overlay) try(e *era, s *api.Settings) (problem string) {
 	maps.DeleteFunc(labels, func(key, _ string) bool { return slices.Contains(o.remove, key) })
 	maps.Copy(labels, o.labels)
 	if e.tried, problem = o.parse(s, labels); problem != "" {
+		if strings.Contains(problem, "must be below") {
+			problem += "; --label-rm leaves out a recorded threshold"
+		}
 		return problem
 	}
 	// A dry run is there to show what the labels would do, and so is a replay.

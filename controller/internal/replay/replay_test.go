@@ -224,6 +224,7 @@ func TestWhatCannotBeReplayedIsRefusedWithItsCause(t *testing.T) {
 	for want, r := range map[string]api.ReplayRequest{
 		"did you mean":                       {Labels: labels("cpu.otu=5")},
 		"must be below cpu.out":              {Labels: labels("cpu.target=80")},
+		"--label-rm leaves out":              {Labels: labels("cpu.target=80")},
 		"the labels that stood until":        {Labels: labels("max=3")},
 		"measured in another way":            {Labels: labels("cpu.base=core")},
 		"nothing was recorded of memory":     {Labels: labels("memory.out=70"), Remove: []string{" CPU.out"}},
