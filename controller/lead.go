@@ -98,7 +98,8 @@ func (c *controller) inherit(ctx context.Context) (records *ledger.Ledger, overr
 			overrides, err = override.Open(ctx, c.docker, c.Log)
 		}
 		if err == nil {
-			_, err = c.model.Fresh(ctx)
+			// This can take two whole listings, and giving up sooner would only ask for a third.
+			_, err = c.model.FreshWithin(ctx, time.Minute)
 		}
 		if err == nil || ctx.Err() != nil {
 			return records, overrides

@@ -95,7 +95,12 @@ func (r *Reconciler) Touch(serviceID string) uint64 {
 
 // Fresh gives a Snapshot that was read after the call.
 func (r *Reconciler) Fresh(ctx context.Context) (*Snapshot, error) {
-	ctx, cancel := context.WithTimeout(ctx, freshBudget)
+	return r.FreshWithin(ctx, freshBudget)
+}
+
+// FreshWithin is Fresh with the caller's own patience.
+func (r *Reconciler) FreshWithin(ctx context.Context, patience time.Duration) (*Snapshot, error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	for generation := r.Touch(""); wait.For(ctx, minPause/2); {
 		if world := r.Snapshot(); world != nil && world.Generation >= generation {
