@@ -54,13 +54,6 @@ type Reconciler struct {
 	polls    map[string]poll
 }
 
-// touched is what has asked for a look since the last pass.
-type touched struct {
-	generation uint64
-	services   map[string]bool
-	all        bool
-}
-
 type poll struct{ since, next time.Time }
 
 // NewReconciler makes a Reconciler whose Snapshot is nil until its first pass.
@@ -68,7 +61,7 @@ func NewReconciler(docker *swarm.Client, defaults policy.Defaults, log *zap.Logg
 	return &Reconciler{
 		docker: docker, defaults: defaults, log: log,
 		changed: wait.NewSignal(), wake: wait.NewSignal(),
-		pending: touched{services: map[string]bool{}}, polls: map[string]poll{},
+		polls: map[string]poll{},
 	}
 }
 
@@ -83,12 +76,11 @@ func (r *Reconciler) Changed() <-chan struct{} { return r.changed }
 func (r *Reconciler) Touch(serviceID string) uint64 {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if serviceID == "" || len(r.pending.services) >= maxFilter {
-		r.pending.all = true
-	} else {
-		r.pending.services[serviceID] = true
+	known := 0
+	if world := r.Snapshot(); world != nil {
+		known = len(world.Services)
 	}
-	r.pending.generation++
+	r.pending.add(serviceID, known)
 	r.wake.Send()
 	return r.pending.generation
 }
@@ -176,17 +168,21 @@ func (r *Reconciler) publish(next *Snapshot) {
 
 func (r *Reconciler) pass(ctx context.Context) error {
 	r.mu.Lock()
-	asked := r.pending
-	r.pending.services, r.pending.all = map[string]bool{}, false
+	r.pending.all = r.pending.all || !time.Now().Before(r.nextList)
+	all := r.pending.all
+	ids, generation := r.pending.take()
+	if generation < r.pending.generation {
+		r.wake.Send()
+	}
 	r.mu.Unlock()
 
 	was := r.Snapshot()
 	if was == nil {
 		was = &Snapshot{}
 	}
-	next := &Snapshot{Nodes: was.Nodes, Generation: asked.generation}
-	if !asked.all && time.Now().Before(r.nextList) {
-		err := r.refresh(ctx, was, next, slices.Collect(maps.Keys(asked.services)))
+	next := &Snapshot{Nodes: was.Nodes, Generation: generation}
+	if !all {
+		err := r.refresh(ctx, was, next, ids)
 		if errors.Is(err, swarm.ErrNotFound) {
 			r.nextList = time.Time{} // a service went between the two calls
 			return nil
