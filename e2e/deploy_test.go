@@ -12,11 +12,12 @@ import (
 )
 
 // The steps share one service, since eight replicas are dear on two cores. Its file names no count,
-// so each deploy sets 1, from where the signal alone would go to 6.
+// so each deploy sets 1, from where the signal alone would go to 6. The demand is above out at 7
+// replicas, so that every way up ends at 8.
 func TestDeployUnderLoadKeepsTheCount(t *testing.T) {
 	x := parallel(t)
 	s := x.Example("app.yml", lab.Spec{
-		Name: "peak", Labels: "max=8 warmup=2s", Demand: lab.Demand{Total: 460},
+		Name: "peak", Labels: "max=8 warmup=2s", Demand: lab.Demand{Total: 540},
 		Compose: "deploy: {update_config: {parallelism: 0}}",
 	})
 	s.Reaches(8, 8)
