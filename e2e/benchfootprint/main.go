@@ -11,12 +11,9 @@ package main
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"flag"
 	"fmt"
 	"os"
-	"os/signal"
-	"syscall"
 	"text/tabwriter"
 	"time"
 
@@ -38,23 +35,13 @@ func main() {
 		flag.Usage()
 		os.Exit(2)
 	}
-	if err := benchmark(o); err != nil {
+	if err := lab.WithWaggle(1, 2, o.benchmark); err != nil {
 		fmt.Fprintln(os.Stderr, "bench-footprint:", err)
 		os.Exit(1)
 	}
 }
 
-func benchmark(o options) (err error) {
-	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
-	defer stop()
-	l, err := lab.Start(ctx, lab.Name(), 1, 2)
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, l.Stop()) }()
-	if err := l.Install(); err != nil {
-		return err
-	}
+func (o options) benchmark(ctx context.Context, l *lab.Lab) error {
 	if err := createServices(l); err != nil {
 		return err
 	}

@@ -11,13 +11,10 @@ package main
 
 import (
 	"context"
-	"errors"
 	"flag"
 	"fmt"
 	"os"
-	"os/signal"
 	"path/filepath"
-	"syscall"
 	"time"
 
 	"github.com/waggle/waggle/e2e/internal/lab"
@@ -43,23 +40,13 @@ func main() {
 	if o.timeline != "" && !filepath.IsAbs(o.timeline) {
 		o.timeline = filepath.Join(*dir, o.timeline)
 	}
-	if err := benchmark(o); err != nil {
+	if err := lab.WithWaggle(1, 2, o.benchmark); err != nil {
 		fmt.Fprintln(os.Stderr, "bench-step:", err)
 		os.Exit(1)
 	}
 }
 
-func benchmark(o options) (err error) {
-	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
-	defer stop()
-	l, err := lab.Start(ctx, lab.Name(), 1, 2)
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, l.Stop()) }()
-	if err := l.Install(); err != nil {
-		return err
-	}
+func (o options) benchmark(ctx context.Context, l *lab.Lab) error {
 	runs, err := measure(ctx, l, o)
 	fmt.Fprint(os.Stderr, l.Log())
 	if err != nil {

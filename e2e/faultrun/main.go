@@ -8,8 +8,6 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"os/signal"
-	"syscall"
 
 	"github.com/waggle/waggle/e2e/internal/faults"
 	"github.com/waggle/waggle/e2e/internal/lab"
@@ -23,23 +21,14 @@ func main() {
 		flag.Usage()
 		os.Exit(2)
 	}
-	if err := run(faults.Plan(*seed, *count)); err != nil {
+	plan := faults.Plan(*seed, *count)
+	if err := lab.WithWaggle(3, 0, func(ctx context.Context, l *lab.Lab) error { return run(ctx, l, plan) }); err != nil {
 		fmt.Fprintf(os.Stderr, "fault-run: seed %d: %v\n", *seed, err)
 		os.Exit(1)
 	}
 }
 
-func run(plan []faults.Fault) (err error) {
-	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
-	defer stop()
-	l, err := lab.Start(ctx, lab.Name(), 3, 0)
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, l.Stop()) }()
-	if err := l.Install(); err != nil {
-		return err
-	}
+func run(ctx context.Context, l *lab.Lab, plan []faults.Fault) error {
 	evidence, err := faults.Run(ctx, l, plan, os.Stdout)
 	findings := evidence.Check()
 	if len(findings) > 0 || err != nil {

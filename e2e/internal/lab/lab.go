@@ -9,11 +9,13 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
+	"syscall"
 	"time"
 )
 
@@ -54,6 +56,22 @@ func Start(ctx context.Context, name string, managers, workers int) (*Lab, error
 		_, err := l.Run("hack/lab-images")
 		return err
 	})
+}
+
+// WithWaggle is for a command: it hands use a new lab with Waggle installed, and then removes the lab.
+// Ctrl-C ends the context.
+func WithWaggle(managers, workers int, use func(context.Context, *Lab) error) (err error) {
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
+	defer stop()
+	l, err := Start(ctx, Name(), managers, workers)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, l.Stop()) }()
+	if err := l.Install(); err != nil {
+		return err
+	}
+	return use(ctx, l)
 }
 
 // startBeside makes a further lab with this one's images, which is far cheaper than building them.
