@@ -86,8 +86,7 @@ need_actionlint() {
     return 1
   fi
   say "Installing actionlint in $dir"
-  micromamba create --yes --quiet --prefix "$dir" --channel conda-forge --override-channels actionlint=1.7 >&2 ||
-    die "cannot install actionlint"
+  from_conda_forge "$dir" actionlint=1.7 || die "cannot install actionlint"
 }
 
 # An engine that is already installed lends the lab its dockerd program, and is otherwise left alone.
