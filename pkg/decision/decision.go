@@ -51,6 +51,8 @@ type Task struct {
 	Age      time.Duration // how long it has been running
 	Value    float64
 	Measured bool
+	// Healthy is true when it has passed a healthcheck, which ends its warm-up.
+	Healthy bool
 }
 
 // Cause is a reason that comes from outside, with its particulars.
@@ -68,7 +70,15 @@ type Input struct {
 	// those of them that were asked for by autoscaling.
 	Unplaceable  int
 	Withdrawable int
-	// TaskError is Swarm's word on why a replica is not running.
+	// RoomAt is when the Swarm last gained room, as when a node joined.
+	RoomAt time.Time
+	// Failing counts the replicas that do not run because their tasks fail, and
+	// Exited those whose task has ended under a restart policy that does not replace it.
+	Failing int
+	Exited  int
+	// Deaths counts the tasks that failed in the last few minutes, after they had run.
+	Deaths int
+	// TaskError is Swarm's word on why a replica is not running, or why a task died.
 	TaskError string
 	// LastScaled is when autoscaling last changed the count.
 	LastScaled time.Time
@@ -88,6 +98,8 @@ type Input struct {
 	// Hold is set while it is unsafe to write, and HoldSince is when that began.
 	Hold      Cause
 	HoldSince time.Time
+	// Proven lets a growth pass the hold Updating: a task of the new spec has outlived the update's monitor time.
+	Proven bool
 }
 
 // Override is a pause or a pin.

@@ -155,9 +155,10 @@ func limitByHold(now *situation, d *Decision) {
 	if !now.HoldSince.IsZero() {
 		hold.Age = now.Now.Sub(now.HoldSince)
 	}
-	switch hold.Reason {
-	case "":
-	case RecentWrite:
+	switch {
+	case hold.Reason == "":
+	case hold.Reason == Updating && now.Proven && d.To > d.From:
+	case hold.Reason == RecentWrite:
 		d.apply(hold) // too brief to mention unless it is in the way
 	default:
 		d.override(hold)

@@ -19,6 +19,8 @@ import (
 type Snapshot struct {
 	Services map[string]*Service
 	Nodes    map[string]swarm.Node
+	// RoomAt is when the Swarm last gained room for tasks.
+	RoomAt time.Time
 	// Generation is the latest Touch that this snapshot answers.
 	Generation uint64
 	// Err is set while Docker does not answer; the rest is then from FailingSince.
@@ -45,8 +47,10 @@ type Service struct {
 	Tasks       []swarm.Task
 	Running     int
 	Unplaceable int
-	TaskError   string // why a replica is not running, if Swarm says
-	Outdated    bool   // some task runs another spec; known only in a paused update
+	// Failing, Exited and Deaths are those of a decision.Input.
+	Failing, Exited, Deaths int
+	TaskError               string // why a replica is not running, if Swarm says
+	Outdated                bool   // some task runs another spec; known only in an update
 
 	// WrittenAt is when the spec was seen to change, and Disturbed whether the
 	// change went beyond labels and so may be followed by a rollout.

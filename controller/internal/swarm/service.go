@@ -52,6 +52,8 @@ type Service struct {
 	Replicas  int
 	Facts     policy.Service
 	Stopping  Stopping
+	// Healthcheck is true when the spec sets one. One that only the image has is not in sight.
+	Healthcheck bool
 
 	Shape    Fingerprint // of the spec without its count
 	Template Fingerprint // of what its tasks run
@@ -158,6 +160,7 @@ func (raw *serviceJSON) service() (*Service, error) {
 		ContainerSpec struct {
 			Labels          map[string]string
 			StopGracePeriod *time.Duration
+			Healthcheck     struct{ Test []string }
 		}
 		RestartPolicy dockerswarm.RestartPolicy
 		Resources     struct {
@@ -186,6 +189,8 @@ func (raw *serviceJSON) service() (*Service, error) {
 			MemoryLimit:     template.Resources.Limits.MemoryBytes,
 		},
 	}
+	test := template.ContainerSpec.Healthcheck.Test
+	s.Healthcheck = len(test) > 0 && test[0] != "NONE"
 	if previous := Spec(raw.PreviousSpec).Shape(); previous != "" {
 		s.Posted = previous != s.Shape || bytes.Equal(raw.PreviousSpec, raw.Spec)
 	}

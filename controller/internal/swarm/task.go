@@ -33,7 +33,7 @@ type Task struct {
 	Error       string
 	Addresses   []Address
 	// Outdated is true when the task runs another spec than its service has.
-	// It is worked out only while the service's update is paused.
+	// It is worked out only while the service's update runs or is paused.
 	Outdated bool
 }
 
@@ -88,7 +88,7 @@ func (raw *taskJSON) task(service *Service) Task {
 		ContainerID: raw.Status.ContainerStatus.ContainerID,
 		Phase:       raw.phase(), Since: raw.Status.Timestamp, Error: raw.Status.Err,
 	}
-	task.Outdated = service.Rollout == Paused && task.Phase != Ended && templateOf(raw.Spec) != service.Template
+	task.Outdated = service.Rollout != Done && task.Phase != Ended && templateOf(raw.Spec) != service.Template
 	if raw.lacksAddress() && task.Error == "" {
 		task.Error = "a task is waiting for an address; its overlay network may have run out"
 	}
