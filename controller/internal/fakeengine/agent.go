@@ -15,14 +15,31 @@ import (
 func (e *Engine) StartAgents(nodes ...string) error {
 	spec := Spec{Name: "waggle_agent", Global: true, Nodes: nodes, Labels: map[string]string{"waggle.role": "agent"}}
 	for _, n := range e.pick(spec) {
-		mux := http.NewServeMux()
-		mux.HandleFunc("POST /v1/counters", func(w http.ResponseWriter, r *http.Request) { e.serveCounters(w, r, n) })
-		if err := e.serve("tcp", netip.AddrPortFrom(n.address, uint16(e.AgentPort())).String(), mux); err != nil {
-			return fmt.Errorf("start the agent on %s: %w", n.name, err)
+		if err := e.serveAgent(n); err != nil {
+			return err
 		}
 	}
 	e.Create(spec)
 	return nil
+}
+
+func (e *Engine) serveAgent(n *node) error {
+	if e.port == nil {
+		return nil
+	}
+	if err := e.serve("tcp", netip.AddrPortFrom(n.address, uint16(e.AgentPort())).String(), e.AgentHandler(n.name)); err != nil {
+		return fmt.Errorf("start the agent on %s: %w", n.name, err)
+	}
+	return nil
+}
+
+// AgentHandler is a node's agent, for callers that need no socket.
+func (e *Engine) AgentHandler(node string) http.Handler {
+	defer e.lock()()
+	n := e.node(node)
+	mux := http.NewServeMux()
+	mux.HandleFunc("POST /v1/counters", func(w http.ResponseWriter, r *http.Request) { e.serveCounters(w, r, n) })
+	return mux
 }
 
 // MuteAgent makes a node's agent leave requests unanswered, or answer again.

@@ -126,8 +126,9 @@ func (e *Engine) answer(w http.ResponseWriter, r request, handle handler) {
 	r.body, _ = io.ReadAll(io.LimitReader(r.Body, maxBody))
 	unlock := e.lock()
 	e.calls[r.Route]++
-	hook, life, version, down := e.hook, e.life, e.version, e.down
+	hook, life, version, down, delay := e.hook, e.life, e.version, e.down, r.node.delay
 	unlock()
+	pause(delay/2, life)
 	fate := Answer
 	if hook != nil && !down {
 		fate = hook(r.Call)
@@ -147,6 +148,7 @@ func (e *Engine) answer(w http.ResponseWriter, r request, handle handler) {
 	} else if fate != Fail {
 		status, reply = e.apply(r, handle)
 	}
+	pause(delay/2, life)
 	if fate == LoseReply {
 		panic(http.ErrAbortHandler)
 	}

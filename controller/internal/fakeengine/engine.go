@@ -45,20 +45,21 @@ type Engine struct {
 	port    net.Listener
 	serving sync.WaitGroup
 
-	mu         sync.Mutex
-	servers    []*http.Server
-	version    string
-	down       bool
-	life       chan struct{} // closed when the engines stop, which ends streams and hung calls
-	index      uint64        // of the last change, as in Raft
-	serial     int
-	services   map[string]*Service
-	containers map[string]*task
-	configs    map[string]*config
-	watchers   map[chan event]bool
-	silent     bool
-	hook       Hook
-	calls      map[Route]int
+	mu           sync.Mutex
+	servers      []*http.Server
+	version      string
+	down, closed bool
+	skew         time.Duration
+	life         chan struct{} // closed when the engines stop, which ends streams and hung calls
+	index        uint64        // of the last change, as in Raft
+	serial       int
+	services     map[string]*Service
+	containers   map[string]*task
+	configs      map[string]*config
+	watchers     map[chan event]bool
+	silent       bool
+	hook         Hook
+	calls        map[Route]int
 }
 
 type node struct {
@@ -66,9 +67,23 @@ type node struct {
 	manager bool
 	address netip.Addr
 	mute    bool
+	delay   time.Duration
 }
 
 func (n *node) id() string { return "id-" + n.name }
+
+// New makes a Swarm that listens nowhere. Handler and AgentHandler reach it.
+func New(options Options) *Engine {
+	e := &Engine{
+		noSwarm: options.NoSwarm, began: time.Now(),
+		version: cmp.Or(options.APIVersion, "1.56"), life: make(chan struct{}),
+		services: map[string]*Service{}, containers: map[string]*task{}, configs: map[string]*config{},
+		watchers: map[chan event]bool{}, calls: map[Route]int{},
+	}
+	e.addNodes("manager", max(options.Managers, 1))
+	e.addNodes("worker", options.Workers)
+	return e
+}
 
 // Start brings the Swarm up, with no services and no agents.
 func Start(options Options) (*Engine, error) {
@@ -76,14 +91,8 @@ func Start(options Options) (*Engine, error) {
 	if err != nil {
 		return nil, fmt.Errorf("make a folder for the sockets: %w", err)
 	}
-	e := &Engine{
-		dir: dir, noSwarm: options.NoSwarm, began: time.Now(),
-		version: cmp.Or(options.APIVersion, "1.56"), life: make(chan struct{}),
-		services: map[string]*Service{}, containers: map[string]*task{}, configs: map[string]*config{},
-		watchers: map[chan event]bool{}, calls: map[Route]int{},
-	}
-	e.addNodes("manager", max(options.Managers, 1))
-	e.addNodes("worker", options.Workers)
+	e := New(options)
+	e.dir = dir
 	e.port, err = net.Listen("tcp", "127.0.0.1:0")
 	for _, n := range e.nodes {
 		err = errors.Join(err, e.serve("unix", e.socket(n.name), e.api(n)))
@@ -96,11 +105,22 @@ func Start(options Options) (*Engine, error) {
 }
 
 func (e *Engine) addNodes(role string, count int) {
-	for i := range count {
-		place := len(e.nodes)
-		address := netip.AddrFrom4([4]byte{127, 0, byte(1 + place/250), byte(1 + place%250)})
-		e.nodes = append(e.nodes, &node{name: role + strconv.Itoa(i+1), manager: role == "manager", address: address})
+	for range count {
+		e.addNode(role)
 	}
+}
+
+func (e *Engine) addNode(role string) *node {
+	number := 1
+	for _, n := range e.nodes {
+		if n.manager == (role == "manager") {
+			number++
+		}
+	}
+	place := len(e.nodes)
+	address := netip.AddrFrom4([4]byte{127, 0, byte(1 + place/250), byte(1 + place%250)})
+	e.nodes = append(e.nodes, &node{name: role + strconv.Itoa(number), manager: role == "manager", address: address})
+	return e.nodes[place]
 }
 
 func (e *Engine) serve(network, address string, handler http.Handler) error {
@@ -126,6 +146,10 @@ func (e *Engine) Close() {
 	e.Stop()
 	unlock := e.lock()
 	servers := e.servers
+	e.closed = true
+	for _, s := range e.services {
+		s.wakeAt(time.Time{})
+	}
 	unlock()
 	for _, server := range servers {
 		_ = server.Close()

@@ -25,12 +25,16 @@ func (e *Engine) SilenceEvents(silent bool) {
 }
 
 func (e *Engine) announce(action dockerevents.Action, s *Service) {
+	e.publish(dockerevents.ServiceEventType, action, s.ID, s.Name)
+}
+
+func (e *Engine) publish(kind dockerevents.Type, action dockerevents.Action, id, name string) {
 	if e.silent {
 		return
 	}
 	message := event{
-		Type: dockerevents.ServiceEventType, Action: action, Scope: "swarm", TimeNano: time.Now().UnixNano(),
-		Actor: dockerevents.Actor{ID: s.ID, Attributes: map[string]string{"name": s.Name}},
+		Type: kind, Action: action, Scope: "swarm", TimeNano: time.Now().Add(e.skew).UnixNano(),
+		Actor: dockerevents.Actor{ID: id, Attributes: map[string]string{"name": name}},
 	}
 	for watcher := range e.watchers {
 		select {

@@ -20,6 +20,8 @@ type Task struct {
 	Slot    int // from 1
 	Node    string
 	Running int // how many of the service's tasks run
+	Image   string
+	Age     time.Duration // since it began to run
 }
 
 // Usage is what one task uses. Its service's CPU limit caps Cores.
@@ -56,22 +58,43 @@ func (s *Service) ResetCounters() {
 
 // count brings all counters up to date, before the load or the tasks change.
 func (s *Service) count(now time.Time) {
-	for _, t := range s.tasks {
+	for _, t := range s.live() {
 		t.read(now)
 	}
+}
+
+func (s *Service) views(now time.Time) (views []Task) {
+	running := s.runningCount(now)
+	for _, t := range s.live() {
+		if t.running(now) {
+			views = append(views, t.view(now, running))
+		}
+	}
+	return views
+}
+
+func (s *Service) runningCount(now time.Time) (count int) {
+	for _, t := range s.tasks {
+		if t.running(now) {
+			count++
+		}
+		if t.replaces != nil && t.replaces.running(now) {
+			count++
+		}
+	}
+	return count
+}
+
+func (t *task) view(now time.Time, running int) Task {
+	return Task{Slot: t.slot, Node: t.node.name, Running: running, Image: t.image, Age: now.Sub(t.runsAt)}
 }
 
 // read gives the task's CPU time and working set.
 func (t *task) read(now time.Time) (cpuNanos, memory uint64) {
 	var usage Usage
 	if s := t.service; s.load != nil && t.running(now) {
-		view := Task{Slot: t.slot, Node: t.node.name}
-		for _, sibling := range s.tasks {
-			if sibling.running(now) {
-				view.Running++
-			}
-		}
-		if usage = s.load(view); s.cpuLimit > 0 {
+		usage = s.load(t.view(now, s.runningCount(now)))
+		if s.cpuLimit > 0 {
 			usage.Cores = min(usage.Cores, s.cpuLimit)
 		}
 	}

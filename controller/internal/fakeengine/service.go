@@ -30,7 +30,12 @@ type Service struct {
 	startDelay time.Duration
 	room       int
 	load       Load
-	tasks      []*task // the wanted ones, by slot
+	lives      Lives
+	anywhere   bool            // it named no nodes
+	tasks      []*task         // the newest of each slot
+	history    map[int][]*task // the ended ones, by slot
+	rollout    *rollout
+	timer      *time.Timer
 	writes     []Write
 }
 
@@ -41,6 +46,9 @@ type Write struct {
 	Version  string // of the API
 	From, To int
 	Body     json.RawMessage // as it was posted
+	// Over and UpdateState are the spec and the state of the update that it met.
+	Over        json.RawMessage
+	UpdateState string
 }
 
 // Create deploys a service, with its tasks already running.
@@ -48,18 +56,20 @@ func (e *Engine) Create(spec Spec) *Service {
 	defer e.lock()()
 	s := &Service{
 		ID: e.newID("service"), Name: spec.Name, engine: e,
-		nodes: e.pick(spec), room: spec.Room, load: spec.Load,
+		nodes: e.pick(spec), room: spec.Room, load: spec.Load, lives: spec.Lives,
+		anywhere: spec.Nodes == nil, history: map[int][]*task{},
 	}
 	if spec.Nodes == nil {
 		s.firstNode = len(e.containers) // so that many small services cover all nodes
 	}
 	e.services[s.ID] = s
 	s.store(spec.json())
-	s.converge()
+	s.grow(s.wanted())
 	s.startDelay, s.updatedAt = spec.StartDelay, s.updatedAt.Add(-spec.Age)
 	for _, t := range s.tasks {
-		t.runsAt = t.runsAt.Add(-spec.Age)
+		t.createdAt, t.startsAt, t.runsAt = t.createdAt.Add(-spec.Age), t.startsAt.Add(-spec.Age), t.runsAt.Add(-spec.Age)
 	}
+	s.advance()
 	e.announce(dockerevents.ActionCreate, s)
 	return s
 }
@@ -87,19 +97,25 @@ func (e *Engine) node(name string) *node {
 
 // store does to the service what every update does, whatever it changes.
 func (s *Service) store(spec json.RawMessage) {
+	s.previous, s.rollout = s.spec, nil
+	s.adopt(spec)
+	s.setStatus(nil)
+}
+
+func (s *Service) adopt(spec json.RawMessage) {
 	facts, err := factsOf(spec)
 	if err != nil {
 		panic(err)
 	}
-	s.previous, s.spec, s.facts = s.spec, spec, facts
-	s.setStatus(nil)
+	s.spec, s.facts = spec, facts
 }
 
 func (s *Service) setStatus(status *dockerswarm.UpdateStatus) {
 	s.status, s.version, s.updatedAt = status, s.engine.nextIndex(), time.Now()
 }
 
-// Update changes the spec. Tasks that then differ from it are replaced at once.
+// Update changes the spec. Tasks that then differ from it are replaced: as
+// its UpdatePolicy says, or without one at once.
 func (s *Service) Update(edits ...Edit) {
 	defer s.engine.lock()()
 	s.store(Apply(s.spec, edits...))
@@ -120,6 +136,9 @@ func (s *Service) BeginUpdate(state string, age time.Duration, edits ...Edit) {
 // FinishUpdate replaces the old tasks, and marks the update completed.
 func (s *Service) FinishUpdate() {
 	defer s.engine.lock()()
+	s.rollout = nil
+	s.count(time.Now())
+	s.replaceAll(time.Now())
 	s.converge()
 	s.setStatus(&dockerswarm.UpdateStatus{State: dockerswarm.UpdateStateCompleted, Message: "update completed"})
 	s.engine.announce(dockerevents.ActionUpdate, s)
@@ -128,7 +147,9 @@ func (s *Service) FinishUpdate() {
 // Remove deletes the service and its tasks.
 func (s *Service) Remove() {
 	defer s.engine.lock()()
-	s.resize(0)
+	s.shrink(0)
+	s.rollout = nil
+	s.wakeAt(time.Time{})
 	delete(s.engine.services, s.ID)
 	s.engine.announce(dockerevents.ActionRemove, s)
 }
@@ -161,10 +182,22 @@ type serviceJSON struct {
 }
 
 func (s *Service) json(version string) serviceJSON {
-	return serviceJSON{
-		s.ID, dockerswarm.Version{Index: s.version}, s.updatedAt,
-		specAt(s.spec, version), specAt(s.previous, version), s.status,
+	out := serviceJSON{
+		s.ID, dockerswarm.Version{Index: s.version}, *s.engine.skewed(&s.updatedAt),
+		specAt(s.spec, version), specAt(s.previous, version), nil,
 	}
+	if s.status != nil {
+		out.UpdateStatus = new(*s.status)
+		out.UpdateStatus.StartedAt, out.UpdateStatus.CompletedAt = s.engine.skewed(s.status.StartedAt), s.engine.skewed(s.status.CompletedAt)
+	}
+	return out
+}
+
+func (e *Engine) skewed(at *time.Time) *time.Time {
+	if at == nil {
+		return nil
+	}
+	return new(at.Add(e.skew))
 }
 
 func (e *Engine) findService(nameOrID string) *Service {
@@ -207,10 +240,14 @@ func (e *Engine) updateService(r request) (int, any) {
 	case r.URL.Query().Get("version") != strconv.FormatUint(s.version, 10):
 		return outOfSequence()
 	}
-	from := s.replicas
+	write := Write{At: time.Now(), Node: r.Node, Version: r.Version, From: s.replicas, Body: r.body, Over: s.spec}
+	if s.status != nil {
+		write.UpdateState = string(s.status.State)
+	}
 	s.store(Apply(specAt(r.body, r.Version)))
+	write.To = s.replicas
+	s.writes = append(s.writes, write)
 	s.converge()
-	s.writes = append(s.writes, Write{time.Now(), r.Node, r.Version, from, s.replicas, r.body})
 	e.announce(dockerevents.ActionUpdate, s)
 	return http.StatusOK, object{"Warnings": nil}
 }

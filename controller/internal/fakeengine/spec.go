@@ -33,6 +33,8 @@ type Spec struct {
 	Room int
 	// Load is what its tasks use; nil means next to nothing.
 	Load Load
+	// Lives is what becomes of its tasks; nil means that they run for ever.
+	Lives Lives
 }
 
 // Edit sets the value at a path of a spec's JSON. A nil Value removes it.
@@ -114,26 +116,39 @@ func specAt(spec json.RawMessage, version string) json.RawMessage {
 
 // facts are the parts of a spec that the fake acts on.
 type facts struct {
-	global   bool
-	replicas int
-	cpuLimit float64
-	template json.RawMessage // as tasks show it
+	global                       bool
+	replicas                     int
+	cpuLimit                     float64
+	template                     json.RawMessage // as tasks show it
+	image                        string
+	restart                      string // the restart policy's condition
+	restartDelay                 time.Duration
+	updateConfig, rollbackConfig *Rolling
 }
 
 func factsOf(spec json.RawMessage) (facts, error) {
 	var outer struct {
-		Mode         struct{ Replicated *struct{ Replicas uint32 } }
-		TaskTemplate json.RawMessage
+		Mode                         struct{ Replicated *struct{ Replicas uint32 } }
+		TaskTemplate                 json.RawMessage
+		UpdateConfig, RollbackConfig *Rolling
 	}
 	var template struct {
-		Resources struct{ Limits struct{ NanoCPUs int64 } }
+		Resources     struct{ Limits struct{ NanoCPUs int64 } }
+		ContainerSpec struct{ Image string }
+		RestartPolicy struct {
+			Condition string
+			Delay     time.Duration
+		}
 	}
+	template.RestartPolicy.Delay = 5 * time.Second
 	if err := errors.Join(json.Unmarshal(spec, &outer), json.Unmarshal(outer.TaskTemplate, &template)); err != nil {
 		return facts{}, err
 	}
 	f := facts{
 		global: outer.Mode.Replicated == nil, cpuLimit: float64(template.Resources.Limits.NanoCPUs) / 1e9,
-		template: Apply(outer.TaskTemplate, Set(nil, "Runtime")),
+		template: Apply(outer.TaskTemplate, Set(nil, "Runtime")), image: template.ContainerSpec.Image,
+		restart: template.RestartPolicy.Condition, restartDelay: template.RestartPolicy.Delay,
+		updateConfig: outer.UpdateConfig, rollbackConfig: outer.RollbackConfig,
 	}
 	if !f.global {
 		f.replicas = int(outer.Mode.Replicated.Replicas)

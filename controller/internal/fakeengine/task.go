@@ -1,17 +1,14 @@
 package fakeengine
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
-	"maps"
-	"net/http"
 	"slices"
 	"time"
 )
 
-// NoRoom is Swarm's error on a task beyond a service's Room.
-const NoRoom = "no suitable node (insufficient resources on 2 nodes)"
+// historyLimit is how many tasks Swarm keeps of a slot, the wanted one included.
+const historyLimit = 5
 
 type task struct {
 	id, container string
@@ -19,51 +16,170 @@ type task struct {
 	slot          int
 	node          *node // nil while no node has room
 	template      json.RawMessage
-	runsAt        time.Time
+	image         string
+	life          Life
+	// replaces is the old task that runs on in the slot, in a start-first update.
+	replaces *task
+
+	// Between createdAt and startsAt it waits out the restart delay.
+	createdAt, startsAt, runsAt, endedAt time.Time
+	state, err                           string // once it has ended
 
 	cpuNanos  float64
 	countedAt time.Time
 }
 
-func (t *task) running(now time.Time) bool { return t.node != nil && !now.Before(t.runsAt) }
+func (t *task) ended() bool { return t.state != "" }
 
-// converge makes the tasks follow the spec. The highest slots go first.
-func (s *Service) converge() {
-	s.count(time.Now())
-	for i, t := range s.tasks {
-		if !bytes.Equal(t.template, s.template) || (t.node == nil && s.fits(i)) {
-			delete(s.engine.containers, t.container)
-			s.tasks[i] = s.newTask(i)
+func (t *task) running(now time.Time) bool {
+	return t.node != nil && t.life.runs() && !t.ended() && !now.Before(t.runsAt)
+}
+
+// live lists the tasks that Swarm wants, by slot.
+func (s *Service) live() []*task {
+	tasks := make([]*task, 0, len(s.tasks))
+	for _, t := range s.tasks {
+		if t.replaces != nil {
+			tasks = append(tasks, t.replaces)
+		}
+		if !t.ended() {
+			tasks = append(tasks, t)
 		}
 	}
+	return tasks
+}
+
+func (s *Service) wanted() int {
 	if s.global {
-		s.resize(len(s.nodes))
+		return len(s.nodes)
+	}
+	return s.replicas
+}
+
+// converge makes the tasks follow a spec that was just written.
+func (s *Service) converge() {
+	now := time.Now()
+	s.count(now)
+	s.shrink(s.wanted())
+	if s.updateConfig != nil {
+		s.beginRollout(*s.updateConfig, false)
 	} else {
-		s.resize(s.replicas)
+		s.replaceAll(now)
+	}
+	s.grow(s.wanted())
+	s.advance()
+}
+
+func (s *Service) replaceAll(now time.Time) {
+	for place, t := range s.tasks {
+		if s.dirty(t) {
+			s.stopReplaced(t, now)
+			s.end(t, now, "shutdown", "")
+			s.tasks[place] = s.newTask(place, t.slot, 0)
+		}
 	}
 }
 
-func (s *Service) resize(count int) {
-	for len(s.tasks) < count {
-		s.tasks = append(s.tasks, s.newTask(len(s.tasks)))
+// advance does what is due, and sets the timer for what comes next.
+func (s *Service) advance() {
+	now := time.Now()
+	s.count(now)
+	for place, t := range s.tasks {
+		if t.node == nil && s.fits(place) {
+			s.assign(t, now)
+		}
+		if old := t.replaces; old != nil && !old.endsAt().IsZero() && !now.Before(old.endsAt()) {
+			s.stopReplaced(t, now)
+		}
+		s.tasks[place] = s.reap(t, place, now)
 	}
-	for _, t := range s.tasks[count:] {
-		delete(s.engine.containers, t.container)
+	s.roll(now)
+
+	var next time.Time
+	if s.rollout != nil {
+		next = s.rollout.wakeAt
 	}
-	s.tasks = s.tasks[:count]
+	for _, t := range s.live() {
+		next = earlier(next, t.endsAt())
+		if t.runsAt.After(now) {
+			next = earlier(next, t.runsAt)
+		}
+	}
+	s.wakeAt(next)
+}
+
+// wakeAt sets the service's one timer, or for the zero time only stops it.
+func (s *Service) wakeAt(at time.Time) {
+	if s.timer != nil {
+		s.timer.Stop()
+	}
+	if at.IsZero() {
+		return
+	}
+	s.timer = time.AfterFunc(time.Until(at), func() {
+		defer s.engine.lock()()
+		if !s.engine.closed {
+			s.advance()
+		}
+	})
+}
+
+// grow fills the lowest free slots.
+func (s *Service) grow(count int) {
+	for place := 0; len(s.tasks) < count; place++ {
+		if place == len(s.tasks) || s.tasks[place].slot != place+1 {
+			s.tasks = slices.Insert(s.tasks, place, s.newTask(len(s.tasks), place+1, 0))
+		}
+	}
+}
+
+// shrink takes tasks that do not run, and then the highest slots. A slot's history goes with it.
+func (s *Service) shrink(count int) {
+	now := time.Now()
+	for len(s.tasks) > count {
+		place := len(s.tasks) - 1
+		for i, t := range s.tasks {
+			if !t.running(now) && t.replaces == nil {
+				place = i
+			}
+		}
+		t := s.tasks[place]
+		s.stopReplaced(t, now)
+		s.end(t, now, "shutdown", "")
+		s.tasks = slices.Delete(s.tasks, place, place+1)
+		delete(s.history, t.slot)
+	}
+}
+
+func (s *Service) end(t *task, now time.Time, state, err string) {
+	if t.ended() {
+		return
+	}
+	t.state, t.err, t.endedAt = state, err, now
+	delete(s.engine.containers, t.container)
+	history := append(s.history[t.slot], t)
+	s.history[t.slot] = history[max(0, len(history)-historyLimit+1):]
 }
 
 func (s *Service) fits(place int) bool { return s.room == 0 || place < s.room }
 
-func (s *Service) newTask(place int) *task {
+func (s *Service) newTask(place, slot int, wait time.Duration) *task {
 	e, now := s.engine, time.Now()
-	t := &task{id: e.newID("task"), service: s, slot: place + 1, template: s.template, runsAt: now.Add(s.startDelay), countedAt: now}
+	t := &task{id: e.newID("task"), service: s, slot: slot, template: s.template, image: s.image, createdAt: now, countedAt: now}
+	t.container = fmt.Sprintf("%064x", e.serial)
+	if s.lives != nil {
+		t.life = s.lives(Birth{slot, s.image})
+	}
 	if s.fits(place) {
-		t.node, t.container = s.nodes[(s.firstNode+place)%len(s.nodes)], fmt.Sprintf("%064x", e.serial)
-		t.cpuNanos = bootNanos
-		e.containers[t.container] = t
+		s.assign(t, now.Add(wait))
 	}
 	return t
+}
+
+func (s *Service) assign(t *task, start time.Time) {
+	t.node = s.nodes[(s.firstNode+t.slot-1)%len(s.nodes)]
+	t.startsAt, t.runsAt, t.cpuNanos = start, start.Add(s.startDelay), bootNanos
+	s.engine.containers[t.container] = t
 }
 
 // SetRoom changes how many tasks can be placed; zero means any number. Tasks
@@ -71,75 +187,21 @@ func (s *Service) newTask(place int) *task {
 func (s *Service) SetRoom(room int) {
 	defer s.engine.lock()()
 	s.room = room
-	s.converge()
+	s.advance()
 }
 
 // TaskIDs lists the wanted tasks, by slot.
 func (s *Service) TaskIDs() []string {
 	defer s.engine.lock()()
-	ids := make([]string, len(s.tasks))
-	for i, t := range s.tasks {
-		ids[i] = t.id
+	ids := []string{}
+	for _, t := range s.live() {
+		ids = append(ids, t.id)
 	}
 	return ids
 }
 
-type taskJSON struct {
-	ID, ServiceID string
-	NodeID        string `json:",omitempty"`
-	Slot          int
-	Spec          json.RawMessage
-	DesiredState  string
-	Status        struct {
-		Timestamp       time.Time
-		State           string
-		Err             string                       `json:",omitempty"`
-		ContainerStatus struct{ ContainerID string } `json:",omitzero"`
-	}
-	NetworksAttachments []attachmentJSON `json:",omitempty"`
-}
-
-type attachmentJSON struct {
-	Network   struct{ ID string }
-	Addresses []string
-}
-
-func (t *task) json(now time.Time, version string) taskJSON {
-	out := taskJSON{ID: t.id, ServiceID: t.service.ID, Slot: t.slot, Spec: atVersion(t.template, version), DesiredState: "running"}
-	out.Status.Timestamp, out.Status.State, out.Status.Err = t.runsAt.Add(-t.service.startDelay), "pending", NoRoom
-	if t.node == nil {
-		return out
-	}
-	out.NodeID, out.Status.State, out.Status.Err = t.node.id(), "starting", ""
-	out.Status.ContainerStatus.ContainerID = t.container
-	if t.running(now) {
-		out.Status.Timestamp, out.Status.State = t.runsAt, "running"
-	}
-	// A task has its node's address, which is one that can be reached.
-	out.NetworksAttachments = []attachmentJSON{{struct{ ID string }{"overlay"}, []string{t.node.address.String() + "/8"}}}
-	return out
-}
-
-func (e *Engine) listTasks(r request) (int, any) {
-	services := e.services
-	if r.filters.Contains("service") {
-		services = map[string]*Service{}
-	}
-	for _, name := range r.filters.Get("service") {
-		s := e.findService(name)
-		if s == nil {
-			return problem(http.StatusNotFound, "service %s not found", name)
-		}
-		services[s.ID] = s
-	}
-	tasks, now := []taskJSON{}, time.Now()
-	for _, id := range slices.Sorted(maps.Keys(services)) {
-		for _, t := range services[id].tasks {
-			out := t.json(now, r.Version)
-			if r.filters.ExactMatch("desired-state", out.DesiredState) && r.filters.ExactMatch("node", out.NodeID) {
-				tasks = append(tasks, out)
-			}
-		}
-	}
-	return http.StatusOK, tasks
+// Running lists the tasks that run, by slot.
+func (s *Service) Running() []Task {
+	defer s.engine.lock()()
+	return s.views(time.Now())
 }

@@ -1,0 +1,64 @@
+package fakeengine
+
+import (
+	"maps"
+	"net/http"
+	"slices"
+	"time"
+
+	dockerevents "github.com/docker/docker/api/types/events"
+)
+
+// Join adds a worker and gives its name. Services that name no nodes can use it,
+// and it gets an agent if all nodes have one. Their Room stays as it is.
+func (e *Engine) Join() (string, error) {
+	unlock := e.lock()
+	n := e.addNode("worker")
+	for _, id := range slices.Sorted(maps.Keys(e.services)) {
+		if s := e.services[id]; s.anywhere {
+			s.nodes = append(slices.Clip(s.nodes), n)
+			s.grow(s.wanted())
+			s.advance()
+		}
+	}
+	e.publish(dockerevents.NodeEventType, dockerevents.ActionCreate, n.id(), n.name)
+	unlock()
+	return n.name, e.serveAgent(n)
+}
+
+// SetDelay makes each call to a node's engine take so long. A call is applied
+// half-way through, even if its caller has given up by then.
+func (e *Engine) SetDelay(node string, delay time.Duration) {
+	defer e.lock()()
+	e.node(node).delay = delay
+}
+
+// SetSkew adds to every time that the Swarm reports, old ones included. To a
+// controller, an hour of skew is its own clock being set back by an hour.
+func (e *Engine) SetSkew(skew time.Duration) {
+	defer e.lock()()
+	e.skew = skew
+}
+
+// Handler is a node's Docker API, for callers that need no socket.
+func (e *Engine) Handler(node string) http.Handler {
+	defer e.lock()()
+	return e.api(e.node(node))
+}
+
+// Address is the IP address of a node, and of every task on it.
+func (e *Engine) Address(node string) string {
+	defer e.lock()()
+	return e.node(node).address.String()
+}
+
+// pause waits, unless the engines stop first.
+func pause(d time.Duration, life <-chan struct{}) {
+	if d <= 0 {
+		return
+	}
+	select {
+	case <-time.After(d):
+	case <-life:
+	}
+}
