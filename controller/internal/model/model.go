@@ -6,8 +6,6 @@ package model
 import (
 	"cmp"
 	"net/netip"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/waggle/waggle/controller/internal/swarm"
@@ -43,7 +41,8 @@ type Service struct {
 	Followed bool
 
 	// Tasks are the wanted ones, sorted by ID. They are kept only for services
-	// that are managed, are Followed or are Waggle's own.
+	// that are managed, are Followed or are Waggle's own. The Since of each is
+	// when it reached its Stage, by our monotonic clock.
 	Tasks       []swarm.Task
 	Running     int
 	Unplaceable int
@@ -58,6 +57,13 @@ type Service struct {
 	Disturbed bool
 	// PostedAt is when someone was last seen to post its whole spec, changed or not.
 	PostedAt time.Time
+
+	// listed is true once its tasks have been listed, so that any change in them is recent.
+	listed bool
+	// failures are by slot, and departures in the order of their times.
+	failures   map[int]failure
+	departures []departure
+	exit       exit
 }
 
 func (s *Service) watched() bool { return s.TakesReports() || s.Role != "" }
@@ -66,7 +72,7 @@ func (s *Service) settled() bool {
 	if !s.Replicated() {
 		return s.Running == len(s.Tasks) && s.Running > 0
 	}
-	return s.Running == s.Replicas && len(s.Tasks) == s.Replicas && s.Rollout == swarm.Done
+	return s.Running == s.Replicas && len(s.Tasks) == s.Replicas && s.Rollout == swarm.Done && !s.awaitsHistory()
 }
 
 // withSpec gives the service that follows was, which may be nil, after a listing.
@@ -74,7 +80,7 @@ func withSpec(was *Service, spec *swarm.Service, defaults policy.Defaults, now t
 	if was != nil && was.Service == spec {
 		return was
 	}
-	next := Service{WrittenAt: earlier(spec.UpdatedAt, now)}
+	next := Service{WrittenAt: onOurClock(spec.UpdatedAt, now)}
 	if was != nil {
 		next = *was
 		if was.Shape != spec.Shape || was.Replicas != spec.Replicas {
@@ -87,6 +93,9 @@ func withSpec(was *Service, spec *swarm.Service, defaults policy.Defaults, now t
 		next.PostedAt = next.WrittenAt
 	case was.Shape != spec.Shape, was.Version != spec.Version && !progressed(was.Service, spec):
 		next.PostedAt = now
+	}
+	if was != nil && was.Template != spec.Template {
+		next.forgetFailures()
 	}
 	next.Service = spec
 	if was == nil || was.Shape != spec.Shape {
@@ -105,59 +114,23 @@ func progressed(was, is *swarm.Service) bool {
 	return is.RolloutMessage != "" && is.RolloutMessage != was.RolloutMessage
 }
 
-// withTasks gives the service after a listing of its tasks, which it may reorder.
-func withTasks(was *Service, listed []swarm.Task, now time.Time) *Service {
-	next := *was
-	next.Tasks, next.Running, next.Unplaceable, next.Outdated, next.TaskError = nil, 0, 0, false, ""
-	slices.SortFunc(listed, func(a, b swarm.Task) int { return strings.Compare(a.ID, b.ID) })
-	var lastFailure swarm.Task
-	for _, task := range listed {
-		switch task.Phase {
-		case swarm.Ended:
-			if task.Error != "" && task.Since.After(lastFailure.Since) {
-				lastFailure = task
-			}
-			continue
-		case swarm.Running:
-			next.Running++
-			task.Since = was.runningSince(task, now)
-		case swarm.Unplaceable:
-			next.Unplaceable++
-			next.TaskError = task.Error
-		case swarm.Waiting:
-			next.TaskError = cmp.Or(next.TaskError, task.Error)
-		}
-		next.Outdated = next.Outdated || task.Outdated
-		next.Tasks = append(next.Tasks, task)
-	}
-	if next.Running < next.Replicas && next.TaskError == "" {
-		// In a crash loop the error is on a task that has ended, and a list of
-		// wanted tasks alone does not have it.
-		if now.Sub(lastFailure.Since) < time.Minute {
-			next.TaskError = lastFailure.Error
-		} else if len(listed) == len(next.Tasks) && was.Unplaceable == 0 {
-			next.TaskError = was.TaskError
-		}
-	}
-	if next.TaskError == was.TaskError && slices.EqualFunc(next.Tasks, was.Tasks, sameTask) {
-		return was
-	}
-	return &next
+// onOurClock turns another machine's stamp into a time that is not after now, and that
+// ages like now does: by the monotonic clock, whatever is done to the wall clock.
+func onOurClock(stamp, now time.Time) time.Time {
+	return now.Add(-max(0, now.Sub(stamp)))
 }
 
-// runningSince keeps a task's age steady: its node stamps it anew on
-// reconnecting, and that node's clock may be ahead of ours.
-func (s *Service) runningSince(task swarm.Task, now time.Time) time.Time {
-	i, found := slices.BinarySearchFunc(s.Tasks, task.ID, func(t swarm.Task, id string) int { return strings.Compare(t.ID, id) })
-	if found && s.Tasks[i].Phase == swarm.Running {
-		return s.Tasks[i].Since
+// roomAt is when a node last joined, came back, was made active or got other labels.
+func roomAt(was, next *Snapshot, now time.Time) time.Time {
+	if was == nil || was.Nodes == nil {
+		return time.Time{}
 	}
-	return earlier(task.Since, now)
-}
-
-func sameTask(a, b swarm.Task) bool {
-	return a.ID == b.ID && a.Phase == b.Phase && a.NodeID == b.NodeID && a.ContainerID == b.ContainerID &&
-		a.Outdated == b.Outdated && slices.Equal(a.Addresses, b.Addresses)
+	for id, node := range next.Nodes {
+		if node.Offer != "" && node.Offer != was.Nodes[id].Offer {
+			return now
+		}
+	}
+	return was.RoomAt
 }
 
 func earlier(a, b time.Time) time.Time {

@@ -162,6 +162,7 @@ func (r *Reconciler) fail(err error) {
 }
 
 func (r *Reconciler) publish(next *Snapshot) {
+	next.RoomAt = roomAt(r.Snapshot(), next, time.Now())
 	r.current.Store(next)
 	r.changed.Send()
 }
@@ -290,12 +291,13 @@ func (r *Reconciler) listTasks(ctx context.Context, next *Snapshot, ids []string
 			byService[task.ServiceID] = append(byService[task.ServiceID], task)
 		}
 	}
+	withEnded := ids != nil
 	if ids == nil {
 		ids = slices.Collect(maps.Keys(next.Services))
 	}
 	now := time.Now()
 	for _, id := range ids {
-		service := withTasks(next.Services[id], byService[id], now)
+		service := withTasks(next.Services[id], byService[id], withEnded, now)
 		next.Services[id] = service
 		r.schedule(service, now)
 	}

@@ -16,9 +16,11 @@ func (s *Service) TakesReports() bool { return s.Policy != nil || s.Followed }
 func ByID(a, b *Service) int { return strings.Compare(a.ID, b.ID) }
 
 // Task finds one of the Tasks, or gives nil.
-func (s *Service) Task(id string) *swarm.Task {
-	if i, found := slices.BinarySearchFunc(s.Tasks, id, func(t swarm.Task, id string) int { return strings.Compare(t.ID, id) }); found {
-		return &s.Tasks[i]
+func (s *Service) Task(id string) *swarm.Task { return taskIn(s.Tasks, id) }
+
+func taskIn(sorted []swarm.Task, id string) *swarm.Task {
+	if i, found := slices.BinarySearchFunc(sorted, id, func(t swarm.Task, id string) int { return strings.Compare(t.ID, id) }); found {
+		return &sorted[i]
 	}
 	return nil
 }

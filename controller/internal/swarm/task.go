@@ -1,6 +1,7 @@
 package swarm
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -22,16 +23,35 @@ const (
 	Ended // no longer wanted
 )
 
-// Task is one replica.
+// Stage is how far a task has got, whether or not it is still wanted.
+type Stage int
+
+// A task that Swarm itself has stopped has neither Completed nor Failed.
+const (
+	OtherStage  Stage = iota
+	Unallocated       // it has no addresses yet
+	Started           // its container runs, and has passed its healthcheck if it has one
+	Completed         // it exited with code 0
+	Failed            // it exited with another code, turned unhealthy or was rejected by its node
+)
+
+// Task is one attempt to run a replica.
 type Task struct {
 	ID          string
 	ServiceID   string
 	NodeID      string
 	ContainerID string
-	Phase       Phase
-	Since       time.Time // of its last change of state, by its node's clock
-	Error       string
-	Addresses   []Address
+	// Slot numbers the replica. A task's replacement takes its slot.
+	Slot  int
+	Phase Phase
+	Stage Stage
+	// CreatedAt and Since, the time of its last change, are by the clock of Swarm's leader.
+	CreatedAt time.Time
+	Since     time.Time
+	Error     string
+	// EndedOn is what it ran. It is set only once it has Completed or Failed.
+	EndedOn   Fingerprint
+	Addresses []Address
 	// Outdated is true when the task runs another spec than its service has.
 	// It is worked out only while the service's update runs or is paused.
 	Outdated bool
@@ -45,6 +65,8 @@ type Address struct {
 
 type taskJSON struct {
 	ID, ServiceID, NodeID string
+	Slot                  int
+	CreatedAt, UpdatedAt  time.Time
 	DesiredState          dockerswarm.TaskState
 	Spec                  json.RawMessage
 	Status                struct {
@@ -86,11 +108,12 @@ func (raw *taskJSON) task(service *Service) Task {
 	task := Task{
 		ID: raw.ID, ServiceID: service.ID, NodeID: raw.NodeID,
 		ContainerID: raw.Status.ContainerStatus.ContainerID,
-		Phase:       raw.phase(), Since: raw.Status.Timestamp, Error: raw.Status.Err,
+		Slot:        raw.Slot, Phase: raw.phase(), Stage: stageOf(raw.Status.State), Error: raw.Status.Err,
+		CreatedAt: raw.CreatedAt, Since: cmp.Or(raw.UpdatedAt, raw.Status.Timestamp),
 	}
 	task.Outdated = service.Rollout != Done && task.Phase != Ended && templateOf(raw.Spec) != service.Template
-	if raw.lacksAddress() && task.Error == "" {
-		task.Error = "a task is waiting for an address; its overlay network may have run out"
+	if task.Stage == Completed || task.Stage == Failed {
+		task.EndedOn = templateOf(raw.Spec)
 	}
 	for _, attachment := range raw.NetworksAttachments {
 		for _, address := range attachment.Addresses {
@@ -102,11 +125,19 @@ func (raw *taskJSON) task(service *Service) Task {
 	return task
 }
 
-// Every task is new for a moment, and for seconds on a busy manager. One that stays new has no address.
-const newAtMost = 10 * time.Second
-
-func (raw *taskJSON) lacksAddress() bool {
-	return raw.Status.State == dockerswarm.TaskStateNew && time.Since(raw.Status.Timestamp) > newAtMost
+func stageOf(state dockerswarm.TaskState) Stage {
+	switch state {
+	case dockerswarm.TaskStateNew:
+		return Unallocated
+	case dockerswarm.TaskStateRunning:
+		return Started
+	case dockerswarm.TaskStateComplete:
+		return Completed
+	case dockerswarm.TaskStateFailed, dockerswarm.TaskStateRejected:
+		return Failed
+	default:
+		return OtherStage
+	}
 }
 
 func (raw *taskJSON) phase() Phase {
@@ -116,7 +147,7 @@ func (raw *taskJSON) phase() Phase {
 		return Ended
 	case raw.DesiredState == dockerswarm.TaskStateRunning && state == dockerswarm.TaskStateRunning:
 		return Running
-	case raw.lacksAddress(), state == dockerswarm.TaskStatePending && strings.Contains(raw.Status.Err, "no suitable node"):
+	case state == dockerswarm.TaskStatePending && strings.Contains(raw.Status.Err, "no suitable node"):
 		return Unplaceable
 	default:
 		return Waiting
@@ -131,6 +162,8 @@ type Node struct {
 	// Active nodes are up and not drained.
 	Active  bool
 	Manager bool
+	// Offer changes with what decides which tasks the node takes. It is empty while the node takes none.
+	Offer Fingerprint
 }
 
 // Nodes lists the Swarm's nodes.
@@ -141,13 +174,21 @@ func (c *Client) Nodes(ctx context.Context) ([]Node, error) {
 		Spec        struct {
 			Availability dockerswarm.NodeAvailability
 			Role         dockerswarm.NodeRole
+			Labels       json.RawMessage
 		}
 		Status dockerswarm.NodeStatus
 	}
 	var nodes []Node
 	err := list(ctx, c, "/nodes", nil, func(raw *nodeJSON) error {
 		active := raw.Status.State == dockerswarm.NodeStateReady && raw.Spec.Availability != dockerswarm.NodeAvailabilityDrain
-		nodes = append(nodes, Node{raw.ID, raw.Description.Hostname, raw.Status.Addr, active, raw.Spec.Role == dockerswarm.NodeRoleManager})
+		node := Node{
+			ID: raw.ID, Hostname: raw.Description.Hostname, Address: raw.Status.Addr,
+			Active: active, Manager: raw.Spec.Role == dockerswarm.NodeRoleManager,
+		}
+		if active && raw.Spec.Availability != dockerswarm.NodeAvailabilityPause {
+			node.Offer = fingerprint(append(raw.Spec.Labels, raw.Spec.Role...))
+		}
+		nodes = append(nodes, node)
 		return nil
 	})
 	if err != nil {

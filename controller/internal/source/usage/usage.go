@@ -87,7 +87,8 @@ func fill(result *source.Result, containers []*container, world *model.Snapshot,
 	var unread map[decision.Reason][]string
 	for i, c := range containers {
 		task := &result.Service.Tasks[i]
-		value := decision.Task{Age: now.Sub(task.Since)}
+		// Swarm calls a task with a healthcheck running only once it has passed.
+		value := decision.Task{Age: now.Sub(task.Since), Healthy: result.Service.Healthcheck}
 		if c.read {
 			value.Value, value.Measured = c.value(now, result.Target)
 		}
