@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"net"
 	"sync/atomic"
 	"time"
 
@@ -19,6 +18,7 @@ import (
 	"github.com/waggle/waggle/controller/internal/lease"
 	"github.com/waggle/waggle/controller/internal/metrics"
 	"github.com/waggle/waggle/controller/internal/model"
+	"github.com/waggle/waggle/controller/internal/network"
 	"github.com/waggle/waggle/controller/internal/swarm"
 	"github.com/waggle/waggle/controller/internal/webhook"
 	"github.com/waggle/waggle/pkg/agent"
@@ -85,12 +85,12 @@ func Run(ctx context.Context, config Config) error {
 		return unlessStopped(ctx, err)
 	}
 	defer func() { _ = docker.Close() }()
-	internal, err := net.Listen("tcp", cmp.Or(config.InternalListen, ":7071"))
+	internal, err := network.Listen(ctx, cmp.Or(config.InternalListen, ":7071"))
 	if err != nil {
 		return fmt.Errorf("%w; stop what uses that address, or set --internal-listen", err)
 	}
 	defer func() { _ = internal.Close() }()
-	public, err := net.Listen("tcp", cmp.Or(config.Listen, ":7070"))
+	public, err := network.Listen(ctx, cmp.Or(config.Listen, ":7070"))
 	if err != nil {
 		return fmt.Errorf("%w; stop what uses that address, or set --listen", err)
 	}

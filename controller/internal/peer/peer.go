@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/waggle/waggle/controller/internal/keys"
+	"github.com/waggle/waggle/controller/internal/network"
 )
 
 // Prefix begins the path of every request between controllers.
@@ -58,7 +59,7 @@ func NewLink(ring *keys.Ring) *Link {
 	dialer := &net.Dialer{Timeout: dialTimeout}
 	// No proxy. A kept connection to a dead controller would make a request that
 	// was never delivered look like one that was not answered.
-	transport := &http.Transport{DialContext: dialer.DialContext, DisableKeepAlives: true, DisableCompression: true}
+	transport := network.Divertible(&http.Transport{DialContext: dialer.DialContext, DisableKeepAlives: true, DisableCompression: true})
 	return &Link{ring, &http.Client{Transport: transport, Timeout: callTimeout}}
 }
 

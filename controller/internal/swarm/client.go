@@ -21,6 +21,7 @@ import (
 	dockerswarm "github.com/docker/docker/api/types/swarm"
 	"github.com/docker/docker/client"
 
+	"github.com/waggle/waggle/controller/internal/network"
 	"github.com/waggle/waggle/controller/internal/wait"
 )
 
@@ -73,11 +74,11 @@ func ConnectNode(ctx context.Context, host string) (*Client, error) {
 	}
 	c.docker.Store(docker)
 	dial := docker.Dialer()
-	c.raw = &http.Client{Transport: &http.Transport{
+	c.raw = &http.Client{Transport: network.Divertible(&http.Transport{
 		DialContext:         func(ctx context.Context, _, _ string) (net.Conn, error) { return dial(ctx) },
 		MaxIdleConnsPerHost: 8,
 		IdleConnTimeout:     time.Minute,
-	}}
+	})}
 	if err := c.Negotiate(ctx); err != nil {
 		_ = c.Close()
 		return nil, explainUnreachable(docker.DaemonHost(), err)
@@ -90,7 +91,15 @@ func (c *Client) open(version string) (*client.Client, error) {
 	if c.host != "" {
 		options = append(options, client.WithHost(c.host))
 	}
-	return client.NewClientWithOpts(options...)
+	return client.NewClientWithOpts(append(options, divertible)...)
+}
+
+// divertible is the last option, since an earlier one may replace the transport.
+func divertible(docker *client.Client) error {
+	if transport, plain := docker.HTTPClient().Transport.(*http.Transport); plain {
+		network.Divertible(transport)
+	}
+	return nil
 }
 
 func explainUnreachable(host string, err error) error {

@@ -10,6 +10,7 @@ import (
 	"github.com/prometheus/client_golang/api"
 	v1 "github.com/prometheus/client_golang/api/prometheus/v1"
 
+	"github.com/waggle/waggle/controller/internal/network"
 	"github.com/waggle/waggle/controller/internal/source"
 	"github.com/waggle/waggle/controller/internal/source/address"
 	"github.com/waggle/waggle/pkg/decision"
@@ -31,7 +32,7 @@ type refusal decision.Cause
 func (r refusal) Error() string { return r.Detail }
 
 func connect(s address.Source) (v1.API, *transport) {
-	t := &transport{&http.Transport{TLSClientConfig: s.TLS.Clone(), MaxIdleConnsPerHost: queriesAtOnce}, s.URL.User, s.Token}
+	t := &transport{network.Divertible(&http.Transport{TLSClientConfig: s.TLS.Clone(), MaxIdleConnsPerHost: queriesAtOnce}), s.URL.User, s.Token}
 	base := url.URL{
 		Scheme: strings.TrimPrefix(s.URL.Scheme, "prometheus+"), Host: s.URL.Host,
 		Path: strings.TrimSuffix(strings.TrimRight(s.URL.Path, "/"), "/api/v1"),

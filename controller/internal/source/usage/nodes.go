@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/waggle/waggle/controller/internal/model"
+	"github.com/waggle/waggle/controller/internal/network"
 	"github.com/waggle/waggle/pkg/agent"
 	"github.com/waggle/waggle/pkg/decision"
 )
@@ -46,7 +47,7 @@ type answer struct {
 
 func newNodes(self string, local *local, port int) *nodes {
 	// No proxy, and one kept connection for each agent.
-	transport := &http.Transport{MaxIdleConnsPerHost: 1, IdleConnTimeout: time.Minute, DisableCompression: true}
+	transport := network.Divertible(&http.Transport{MaxIdleConnsPerHost: 1, IdleConnTimeout: time.Minute, DisableCompression: true})
 	return &nodes{self: self, local: local, port: uint16(port), client: &http.Client{Transport: transport}, health: map[string]*health{}}
 }
 
