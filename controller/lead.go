@@ -98,6 +98,7 @@ func (c *controller) inherit(ctx context.Context) (records *ledger.Ledger, overr
 			overrides, err = override.Open(ctx, c.docker, c.Log)
 		}
 		if err == nil {
+			scaler.Recall(records, c.model)
 			// This can take two whole listings, and giving up sooner would only ask for a third.
 			_, err = c.model.FreshWithin(ctx, time.Minute)
 		}

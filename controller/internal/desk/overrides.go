@@ -82,6 +82,9 @@ func (d *Desk) set(ctx context.Context, o api.Override, length string) (api.Outc
 	if pause, paused := d.Overrides.Now().For(api.Pause, t.member(), time.Now()); paused && o.Kind == api.Pin {
 		message += fmt.Sprintf(" It takes effect when the pause of %s ends.", pause.Scope)
 	}
+	if o.Kind == api.Pin {
+		message += waitsForUpdates(d.Model.Snapshot(), t.Override)
+	}
 	return api.Outcome{Changed: true, Message: message, Override: &t.Override}, nil
 }
 

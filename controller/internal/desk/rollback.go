@@ -33,12 +33,15 @@ func (d *Desk) Rollback(ctx context.Context, r api.RollbackRequest, by string) (
 	if !asksForScaling(service) {
 		return api.Outcome{}, web.Failure(http.StatusConflict, "Waggle does not manage %s; use `docker service rollback`", service.Name)
 	}
-	owed, err := d.Scaler.Owed(ctx, service.ID)
+	record, err := d.Scaler.Record(ctx, service.ID)
 	if err != nil {
 		return api.Outcome{}, failure(err)
 	}
+	if record.Undone {
+		return api.Outcome{}, web.Failure(http.StatusConflict, "the last deploy of %s failed, and Waggle has rolled it back already", service.Name)
+	}
 
-	count, err := d.Writer.Rollback(ctx, service.ID, owed)
+	count, err := d.Writer.Rollback(ctx, service.ID, max(record.Restore, record.Guard.Count))
 	switch {
 	case errors.Is(err, writer.ErrUnclear):
 		return api.Outcome{}, web.Failure(http.StatusGatewayTimeout, "%s may or may not be rolled back; see `docker service inspect %[1]s`: %v", service.Name, err)

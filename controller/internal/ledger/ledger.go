@@ -103,6 +103,19 @@ func (l *Ledger) Get(key string) (Record, error) {
 	return Record{}, nil
 }
 
+// Policies gives the Policy of each record that has one.
+func (l *Ledger) Policies() map[string]string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	policies := map[string]string{}
+	for key, e := range l.entries {
+		if e.record.Policy != "" {
+			policies[key] = e.record.Policy
+		}
+	}
+	return policies
+}
+
 // Change edits a record, unless it is unreadable. Run saves it shortly.
 func (l *Ledger) Change(key string, edit func(*Record)) {
 	l.mu.Lock()

@@ -25,7 +25,12 @@ type Record struct {
 	// Restore is the count from before a deploy lowered it, until that is made good.
 	Restore int `json:"restore,omitempty"`
 	// Doubted is the same for a drop that may be a deploy or an operator's scaling.
-	Doubted int `json:"doubted,omitempty"`
+	Doubted int   `json:"doubted,omitempty"`
+	Guard   Guard `json:"guard,omitzero"`
+	// Undone is true while Shape is a good spec that we returned to after a failed rollout.
+	Undone bool `json:"undone,omitempty"`
+	// Policy is the last valid one, as the JSON of an api.Settings.
+	Policy string `json:"policy,omitempty"`
 }
 
 // Write is a count that we write.
@@ -42,6 +47,8 @@ const (
 	Nobody Author = iota
 	Waggle
 	Other
+	// Undoer is Waggle, when it returns to the good spec of a Guard.
+	Undoer
 )
 
 // Follow brings the record up to date with the service, whose lower bound is
@@ -50,8 +57,12 @@ func (r *Record) Follow(service *swarm.Service, least int) Author {
 	if r.Shape == service.Shape && r.Count == service.Replicas {
 		return Nobody
 	}
+	if r.followUndo(service) {
+		return Undoer
+	}
 	if !r.Writing.At.IsZero() && r.Writing.Count == service.Replicas {
-		if r.Wrote(); r.Shape == service.Shape {
+		r.Wrote()
+		if r.Shape == service.Shape {
 			return Waggle
 		}
 	}
@@ -59,7 +70,9 @@ func (r *Record) Follow(service *swarm.Service, least int) Author {
 		r.followCount(service)
 		r.Base, r.Stopped = service.Replicas, service.Replicas == 0
 	}
-	if r.Stopped = r.Stopped && least > 0; r.Stopped {
+	r.followGuard(service)
+	r.Stopped = r.Stopped && least > 0
+	if r.Stopped {
 		r.Restore, r.Doubted = 0, 0
 	}
 	r.Count, r.Shape, r.Writing = service.Replicas, service.Shape, Write{}

@@ -46,8 +46,9 @@ type Reconciler struct {
 	changed wait.Signal
 	wake    wait.Signal
 
-	mu      sync.Mutex
-	pending touched
+	mu       sync.Mutex
+	pending  touched
+	recalled map[string]policy.Service
 
 	// The rest belongs to the goroutine that makes the passes.
 	nextList time.Time
@@ -262,7 +263,7 @@ func (r *Reconciler) listServices(ctx context.Context, was, next *Snapshot, ids 
 	onlyCounts := len(specs) == len(ids)
 	for _, spec := range specs {
 		before := was.Services[spec.ID]
-		next.Services[spec.ID] = withSpec(before, spec, r.defaults, now)
+		next.Services[spec.ID] = r.withRecalled(withSpec(before, spec, r.defaults, now))
 		onlyCounts = onlyCounts && before != nil && before.Shape == spec.Shape
 	}
 	if !onlyCounts {

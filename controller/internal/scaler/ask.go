@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/waggle/waggle/controller/internal/ledger"
 	"github.com/waggle/waggle/controller/internal/wait"
 	"github.com/waggle/waggle/pkg/api"
 	"github.com/waggle/waggle/pkg/decision"
@@ -61,14 +62,13 @@ func (s *Scaler) View(ctx context.Context) (View, error) {
 	return view, err
 }
 
-// Owed is the count that a deploy took from a service and that is still to be restored, or 0.
-func (s *Scaler) Owed(ctx context.Context, serviceID string) (owed int, err error) {
+// Record gives what is known of a service's past, once the latest snapshot has been taken in.
+func (s *Scaler) Record(ctx context.Context, serviceID string) (record ledger.Record, err error) {
 	err = s.ask(ctx, func(term context.Context) {
 		s.adopt(term)
-		record, _ := s.Ledger.Get(serviceID)
-		owed = record.Restore
+		record, _ = s.Ledger.Get(serviceID)
 	})
-	return owed, err
+	return record, err
 }
 
 // Reconsider decides anew for all services, after a change of overrides. When

@@ -12,6 +12,7 @@ import (
 	"github.com/waggle/waggle/controller/internal/swarm"
 	"github.com/waggle/waggle/pkg/api"
 	"github.com/waggle/waggle/pkg/decision"
+	"github.com/waggle/waggle/pkg/policy"
 )
 
 // managed is the loop's state for one service.
@@ -25,7 +26,9 @@ type managed struct {
 	followed   bool // its spec has been compared with its record in this term
 	claim      int  // its part of the ceiling
 	nextLook   time.Time
-	quietUntil time.Time // the end of the hold after someone else's write
+	quietUntil time.Time       // the end of the hold after someone else's write
+	proof      string          // the task that lets it grow in a rollout
+	remembered *policy.Service // the origin of the policy in its record
 	attempt
 	journal
 }
@@ -45,7 +48,7 @@ func (s *Scaler) catchUp(m *managed) bool {
 		s.followSpec(m)
 	}
 	record, _ := s.Ledger.Get(m.id)
-	s.claim(m, max(m.service.Replicas, record.Restore, record.Doubted, record.Writing.Count))
+	s.claim(m, max(m.service.Replicas, record.Restore, record.Doubted, record.Writing.Count, record.Guard.Count))
 	return true
 }
 
@@ -63,21 +66,27 @@ func (s *Scaler) evaluate(ctx context.Context, m *managed) {
 		return
 	}
 	s.judgeDrop(m, now)
+	s.keepGuard(m, now)
 	m.quietUntil = later(m.quietUntil, s.quietStacks[m.service.Stack])
 	if now.Before(m.quietUntil) && m.quietUntil.Before(m.nextLook) {
 		m.nextLook = m.quietUntil
 	}
 
 	record, unreadable := s.Ledger.Get(m.id)
+	m.findProof(record.Guard, now)
 	m.input = s.input(m, now, record, unreadable)
 	m.last = m.state.Decide(m.service.Policy, m.input)
 	for _, w := range s.Witnesses {
 		w.Decided(m.service, &m.input, &m.last)
 	}
 	s.dropRestore(m, m.input, record)
-	if m.last.To == m.last.From || m.service.Policy.DryRun {
+	switch {
+	case hasFailed(m.service, record.Guard):
 		s.logStanding(m)
-	} else {
+		s.startUndo(ctx, m, record.Guard)
+	case m.last.To == m.last.From || m.service.Policy.DryRun:
+		s.logStanding(m)
+	default:
 		s.startWrite(ctx, m)
 	}
 }
@@ -108,19 +117,23 @@ func (s *Scaler) input(m *managed, now time.Time, record ledger.Record, unreadab
 	if in.LastScaled.After(now) { // by another manager's clock
 		s.Ledger.Change(m.id, func(r *ledger.Record) { r.LastScaled = now })
 	}
-	switch unreadable = cmp.Or(unreadable, overrides.Err); {
+	unreadable = cmp.Or(unreadable, overrides.Err)
+	recentlyWritten := now.Before(m.quietUntil) || record.Doubted > 0
+	switch {
 	case s.world.Err != nil:
 		in.Hold, in.HoldSince = decision.Cause{Reason: decision.NoEngine}, s.world.FailingSince
 	case unreadable != nil:
 		in.Hold = decision.Cause{Reason: decision.NoState, Detail: unreadable.Error()}
-	case service.Rollout == swarm.Rolling:
-		in.Hold, in.HoldSince = decision.Cause{Reason: decision.Updating, Detail: service.TaskError}, service.RolloutSince
 	case service.Rollout == swarm.Paused && service.Outdated:
 		in.Hold, in.HoldSince = decision.Cause{Reason: decision.UpdatePaused, Detail: service.RolloutMessage}, service.RolloutSince
-	case now.Before(m.quietUntil) || record.Doubted > 0:
-		in.Hold = decision.Cause{Reason: decision.RecentWrite}
 	case now.Before(m.retryAt):
 		in.Hold = decision.Cause{Reason: decision.WriteFailed, Detail: m.failure}
+	case inRollout(service, record.Guard):
+		in.Hold = decision.Cause{Reason: decision.Updating, Detail: service.TaskError}
+		in.HoldSince = cmp.Or(service.RolloutSince, service.WrittenAt)
+		in.Proven = m.proof != "" && !recentlyWritten
+	case recentlyWritten:
+		in.Hold = decision.Cause{Reason: decision.RecentWrite}
 	}
 	return in
 }

@@ -25,6 +25,7 @@ func (s *Scaler) followSpec(m *managed) {
 	author, was := ledger.Nobody, ledger.Record{}
 	s.Ledger.Change(m.id, func(r *ledger.Record) {
 		was = *r
+		s.rememberPolicy(m, r)
 		author = r.Follow(m.service.Service, stopFloor(m.service, r))
 	})
 	reshaped := was.Shape != m.service.Shape
@@ -35,6 +36,9 @@ func (s *Scaler) followSpec(m *managed) {
 		s.Specs.Notice(m.id)
 	}
 	switch {
+	case author == ledger.Undoer:
+		s.logUndone(m.service, was.Count)
+		m.attempt = attempt{}
 	case author == ledger.Waggle && m.unclear != nil:
 		s.logScaled(m, *m.unclear)
 		m.attempt = attempt{}

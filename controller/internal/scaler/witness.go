@@ -70,15 +70,8 @@ func (s *Scaler) tellPolicy(service *model.Service, reason, why string) {
 	s.tell(service, api.Event{Kind: api.PolicySet, Reason: reason, Why: why})
 }
 
-// tellValidPolicy gives a replay what it needs to read the policy again. It leaves out other
-// tools' labels, which can hold passwords.
+// tellValidPolicy gives a replay what it needs to read the policy again.
 func (s *Scaler) tellValidPolicy(service *model.Service) {
-	origin := service.Origin
-	settings := &api.Settings{Labels: map[string]string{}, CPULimit: origin.CPULimit, CPUReservation: origin.CPUReservation, MemoryLimit: origin.MemoryLimit}
-	for key, value := range origin.Labels {
-		if key = strings.ToLower(strings.TrimSpace(key)); strings.HasPrefix(key, "autoscale.") {
-			settings.Labels[key] = value
-		}
-	}
+	settings := settingsOf(service.Origin)
 	s.tell(service, api.Event{Kind: api.PolicySet, Reason: api.PolicyValid, Why: strings.Join(service.Policy.Describe(), " "), Settings: settings})
 }

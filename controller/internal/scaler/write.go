@@ -31,15 +31,36 @@ type attempt struct {
 	failure string
 	pause   time.Duration
 	retryAt time.Time
+
+	undoAt     time.Time // the earliest time for another try
+	toldOfUndo bool
 }
 
 type outcome struct {
 	m        *managed
 	decision decision.Decision
+	undo     bool // it returns to a good spec, and the decision has only its counts
 	err      error
 }
 
 func (s *Scaler) startWrite(ctx context.Context, m *managed) {
+	d, seen, proof := m.last, m.service, m.proof
+	s.launch(outcome{m: m, decision: d}, func() error {
+		if proof != "" {
+			if err := s.guardGrowth(ctx, seen, d); err != nil {
+				return err
+			}
+		}
+		if err := s.Ledger.Save(ctx, seen.ID); err != nil {
+			return err
+		}
+		return s.Writer.Scale(ctx, seen.Service, d.To, proof)
+	})
+}
+
+// launch notes a write in the service's record, and makes it on another goroutine.
+func (s *Scaler) launch(o outcome, write func() error) {
+	m, d := o.m, o.decision
 	if s.writing >= maxWrites {
 		m.nextLook = time.Time{}
 		return
@@ -47,15 +68,11 @@ func (s *Scaler) startWrite(ctx context.Context, m *managed) {
 	s.writing++
 	s.started++
 	m.busy, m.serial = true, s.started
-	d, seen := m.last, m.service.Service
 	s.claim(m, max(m.claim, d.To))
 	s.Ledger.Change(m.id, func(r *ledger.Record) { r.Writing = ledger.Write{Count: d.To, At: d.At} })
 	s.writes.Go(func() {
-		err := s.Ledger.Save(ctx, seen.ID)
-		if err == nil {
-			err = s.Writer.Scale(ctx, seen, d.To)
-		}
-		s.outcomes <- outcome{m, d, err}
+		o.err = write()
+		s.outcomes <- o
 	})
 }
 
@@ -69,11 +86,14 @@ func (s *Scaler) conclude(o outcome) {
 		defer s.Ledger.Keep(s.exists) // the changes below bring its record back
 	}
 	switch {
+	case o.undo && s.concludeUndo(o):
+		return
 	case o.err == nil:
 		s.Ledger.Change(m.id, (*ledger.Record).Wrote)
 		s.logScaled(m, o.decision)
 		m.attempt = attempt{awaits: m.awaits}
 		return
+	case o.undo && errors.Is(o.err, writer.ErrUnclear): // Writing stays, in case it was applied
 	case errors.Is(o.err, writer.ErrUnclear):
 		m.unclear = &o.decision
 	case m.unclear == nil:

@@ -101,15 +101,15 @@ func (k *Keeper) remove(ctx context.Context, id string) {
 	}
 }
 
-// deployed says whether the last write to a service changed more than its count.
-func deployed(service *swarm.Service, specs swarm.Specs) bool {
+// Deployed says whether the last write to a service changed more than its count.
+func Deployed(service *swarm.Service, specs swarm.Specs) bool {
 	shape := specs.Previous.Shape()
 	return shape != "" && shape != service.Shape
 }
 
 // Save stores Swarm's earlier spec if it is from before a deploy.
 func (k *Keeper) Save(ctx context.Context, service *swarm.Service, specs swarm.Specs) error {
-	if !deployed(service, specs) {
+	if !Deployed(service, specs) {
 		return nil
 	}
 	_, err, _ := k.saving.Do(service.ID+string(service.Shape), func() (any, error) {
@@ -161,9 +161,14 @@ func (k *Keeper) read(ctx context.Context, id string) (record, error) {
 
 // Before gives a service's spec from before its last deploy.
 func (k *Keeper) Before(ctx context.Context, service *swarm.Service, specs swarm.Specs) (swarm.Spec, error) {
-	if deployed(service, specs) {
+	if Deployed(service, specs) {
 		return specs.Previous, nil
 	}
+	return k.Saved(ctx, service)
+}
+
+// Saved is Before for when Swarm's own earlier spec is gone, or is about to go.
+func (k *Keeper) Saved(ctx context.Context, service *swarm.Service) (swarm.Spec, error) {
 	saved, err := k.read(ctx, service.ID)
 	switch {
 	case errors.Is(err, swarm.ErrNotFound):

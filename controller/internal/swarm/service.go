@@ -52,6 +52,7 @@ type Service struct {
 	Replicas  int
 	Facts     policy.Service
 	Stopping  Stopping
+	Updating  Updating
 	// Healthcheck is true when the spec sets one. One that only the image has is not in sight.
 	Healthcheck bool
 
@@ -64,6 +65,8 @@ type Service struct {
 	Rollout        Rollout
 	RolloutSince   time.Time
 	RolloutMessage string
+	// RolledBack is true when the last update is Swarm's own rollback, in whatever state.
+	RolledBack bool
 
 	// listedAt is the API version of the listing. Another shows other fields.
 	listedAt string
@@ -155,6 +158,7 @@ func (raw *serviceJSON) service() (*Service, error) {
 		Labels       map[string]string
 		Mode         dockerswarm.ServiceMode
 		TaskTemplate json.RawMessage
+		UpdateConfig dockerswarm.UpdateConfig
 	}
 	var template struct {
 		ContainerSpec struct {
@@ -179,6 +183,7 @@ func (raw *serviceJSON) service() (*Service, error) {
 		Version: raw.Version.Index, UpdatedAt: raw.UpdatedAt,
 		Shape: Spec(raw.Spec).Shape(), Template: templateOf(spec.TaskTemplate),
 		Stopping: stoppingOf(template.ContainerSpec.StopGracePeriod, template.RestartPolicy),
+		Updating: updatingOf(spec.UpdateConfig),
 		Facts: policy.Service{
 			Name:            spec.Name,
 			Labels:          spec.Labels,
@@ -199,6 +204,7 @@ func (raw *serviceJSON) service() (*Service, error) {
 	}
 	if status := raw.UpdateStatus; status != nil {
 		s.Rollout, s.RolloutMessage = rolloutOf(status.State), status.Message
+		s.RolledBack = isRollback(status.State)
 		if status.StartedAt != nil {
 			s.RolloutSince = *status.StartedAt
 		}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/waggle/waggle/controller/internal/specs"
@@ -30,18 +29,14 @@ type Writer struct {
 	LeaseEnd func() time.Time
 }
 
-// Scale sets the count of a service that is still as seen, and changes nothing else.
-func (w *Writer) Scale(ctx context.Context, seen *swarm.Service, count int) error {
-	service, both, err := w.Docker.Inspect(ctx, seen.ID)
-	if errors.Is(err, swarm.ErrNotFound) {
-		return ErrOutdated
-	} else if err != nil {
+// Scale sets the count of a service that is still as seen, and changes nothing else. In a rollout
+// it needs a proof: the ID of a task of the new spec that has outlived the monitor time.
+func (w *Writer) Scale(ctx context.Context, seen *swarm.Service, count int, proof string) error {
+	service, both, err := w.inspect(ctx, seen)
+	if err != nil {
 		return err
 	}
-	if service.Shape != seen.Shape || service.Replicas != seen.Replicas {
-		return ErrOutdated
-	}
-	if err := w.checkRollout(ctx, service); err != nil {
+	if err := w.checkRollout(ctx, service, count, proof); err != nil {
 		return err
 	}
 	spec, err := both.Present.WithReplicas(count)
@@ -73,20 +68,18 @@ func (w *Writer) Rollback(ctx context.Context, id string, least int) (int, error
 	return count, w.post(ctx, service, spec)
 }
 
-// checkRollout refuses to write into an update. Any write makes the spec under
-// way the one that Swarm would roll back to, and resumes a paused update.
-func (w *Writer) checkRollout(ctx context.Context, service *swarm.Service) error {
-	if service.Rollout == swarm.Done {
-		return nil
+// inspect reads a service that must still be as seen.
+func (w *Writer) inspect(ctx context.Context, seen *swarm.Service) (*swarm.Service, swarm.Specs, error) {
+	service, both, err := w.Docker.Inspect(ctx, seen.ID)
+	if errors.Is(err, swarm.ErrNotFound) {
+		return nil, both, ErrOutdated
+	} else if err != nil {
+		return nil, both, err
 	}
-	if service.Rollout == swarm.Rolling {
-		return ErrOutdated
+	if service.Shape != seen.Shape || service.Replicas != seen.Replicas || (service.RolledBack && !seen.RolledBack) {
+		return nil, both, ErrOutdated
 	}
-	tasks, err := w.Docker.Tasks(ctx, []string{service.ID}, func(string) *swarm.Service { return service })
-	if err == nil && slices.ContainsFunc(tasks, func(t swarm.Task) bool { return t.Outdated }) {
-		return ErrOutdated
-	}
-	return err
+	return service, both, nil
 }
 
 func (w *Writer) post(ctx context.Context, service *swarm.Service, spec swarm.Spec) error {

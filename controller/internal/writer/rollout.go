@@ -1,0 +1,92 @@
+package writer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/waggle/waggle/controller/internal/specs"
+	"github.com/waggle/waggle/controller/internal/swarm"
+)
+
+// ErrNotFailed means that the rollout has not failed after all. Nothing was written.
+var ErrNotFailed = errors.New("no new task has failed")
+
+// Secure saves the spec from before the running update, and gives its shape. That is empty if
+// Swarm has lost the spec already, so that a write can do no further harm.
+func (w *Writer) Secure(ctx context.Context, seen *swarm.Service) (swarm.Fingerprint, error) {
+	service, both, err := w.inspect(ctx, seen)
+	if err != nil {
+		return "", err
+	}
+	if err := w.Specs.Save(ctx, service, both); err != nil {
+		return "", err
+	}
+	good, err := w.Specs.Saved(ctx, service)
+	switch {
+	case !errors.Is(err, specs.ErrNone):
+		return good.Shape(), err
+	case specs.Deployed(service, both) && service.Updating.RollsBack:
+		return "", errors.New("the spec from before the deploy is too large to save, so growth waits for the end of the update")
+	default:
+		return "", nil
+	}
+}
+
+// Undo posts the saved good spec of a rollout that has failed: Swarm has begun a rollback, or one
+// of the suspect tasks has ended with an error.
+func (w *Writer) Undo(ctx context.Context, seen *swarm.Service, count int, suspects []string) error {
+	service, _, err := w.inspect(ctx, seen)
+	if err != nil {
+		return err
+	}
+	if !service.RolledBack {
+		tasks, err := w.tasks(ctx, service)
+		if err != nil {
+			return err
+		}
+		failed := func(t swarm.Task) bool { return t.Error != "" && slices.Contains(suspects, t.ID) }
+		if !slices.ContainsFunc(tasks, failed) {
+			return ErrNotFailed
+		}
+	}
+	spec, err := w.Specs.Saved(ctx, service)
+	if err != nil {
+		return err
+	}
+	spec, err = spec.WithReplicas(count)
+	if err != nil {
+		return fmt.Errorf("%w that can be used: %w", specs.ErrNone, err)
+	}
+	return w.post(ctx, service, spec)
+}
+
+// checkRollout refuses a write into a paused update, which it would resume, and into a running one
+// unless it is a growth and the proof still runs the new spec.
+func (w *Writer) checkRollout(ctx context.Context, service *swarm.Service, count int, proof string) error {
+	if service.Rollout == swarm.Done && proof == "" {
+		return nil
+	}
+	tasks, err := w.tasks(ctx, service)
+	if err != nil {
+		return err
+	}
+	outdated := func(t swarm.Task) bool { return t.Outdated }
+	proves := func(t swarm.Task) bool { return t.ID == proof && t.Phase == swarm.Running && !t.Outdated }
+	allowed := count > service.Replicas && slices.ContainsFunc(tasks, proves)
+	if service.Rollout == swarm.Paused {
+		allowed = !slices.ContainsFunc(tasks, outdated)
+	}
+	if !allowed {
+		return ErrOutdated
+	}
+	return nil
+}
+
+// tasks marks the outdated ones also in the moment after a write, in which Swarm shows no update.
+func (w *Writer) tasks(ctx context.Context, service *swarm.Service) ([]swarm.Task, error) {
+	rolling := *service
+	rolling.Rollout = swarm.Rolling
+	return w.Docker.Tasks(ctx, []string{service.ID}, func(string) *swarm.Service { return &rolling })
+}
