@@ -8,7 +8,6 @@ import (
 	"github.com/cenkalti/backoff/v5"
 	"go.uber.org/zap"
 
-	"github.com/waggle/waggle/controller/internal/model"
 	"github.com/waggle/waggle/pkg/decision"
 )
 
@@ -24,13 +23,15 @@ const (
 	Unsupported   decision.Reason = "unsupported"
 )
 
+// Patience is the longest that one call to an outside system may take.
+const Patience = 30 * time.Second
+
 // Outside is a connection to a named source, for one term of leadership.
 type Outside interface {
 	// Run keeps it connected, and its Health current, until the context ends.
 	Run(ctx context.Context)
-	// Sample is as for a Sampler. It is called by one goroutine, beside Run, and
-	// while the source is away it answers at once.
-	Sample(ctx context.Context, now time.Time, world *model.Snapshot, targets []Target) []Result
+	// Ask is called beside Run. While the source is away it answers at once.
+	Asker
 }
 
 // Reconnection gives the pauses between attempts to connect. They stay short,

@@ -1,14 +1,15 @@
 // Package source is the contract between the evaluation loop and the packages
 // below it, each of which reads one kind of signal.
 //
-// To add a source: give its signals rows in pkg/policy, write a Sampler that
-// returns one Result for each Target, and list it in the controller's samplers.
-// A Sampler never reports zero for what it could not read; it sets the Gap.
+// To add a source: give its signals rows in pkg/policy, and write a Sampler if one
+// quick call reads them all, or else an Asker. Neither reports zero for what it
+// could not read; it sets the Gap. While a call is merely under way, it sends nothing.
 package source
 
 import (
 	"context"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/waggle/waggle/controller/internal/model"
@@ -22,6 +23,11 @@ type Target struct {
 	Service *model.Service
 	Signal  *policy.Signal
 }
+
+// targetID names a Target across snapshots.
+type targetID struct{ service, signal string }
+
+func (t Target) id() targetID { return targetID{t.Service.ID, t.Signal.Name} }
 
 // Result is a sample of a Target.
 type Result struct {
@@ -37,10 +43,45 @@ type Sampler interface {
 	Sample(ctx context.Context, now time.Time, world *model.Snapshot, targets []Target) []Result
 }
 
+// Asker reads signals from a place whose answers come at their own pace.
+type Asker interface {
+	// Ask says that the targets are due. It is called by one goroutine, and waits for no
+	// answer unless all targets share it. Each result goes to deliver, now or later,
+	// with the time of its arrival.
+	Ask(ctx context.Context, now time.Time, targets []Target, deliver Deliver)
+}
+
+// Deliver takes results at any time, asked for or not, from any goroutine. It never blocks.
+type Deliver func(results ...Result)
+
 // Poll samples each of a Sampler's signals at its own cadence, until the context
-// ends. Signals of one cadence fall due together, so that they share calls. Each
-// Sampler has its own Poll, so a slow one delays no other.
-func Poll(ctx context.Context, sampler Sampler, world func() *model.Snapshot, deliver chan<- []Result) {
+// ends. Each Sampler has its own Poll, so a slow one delays no other.
+func Poll(ctx context.Context, sampler Sampler, world func() *model.Snapshot, samples chan<- []Result) {
+	schedule(ctx, sampler.Serves, world, func(now time.Time, snapshot *model.Snapshot, due []Target) {
+		send := func(results ...Result) {
+			select {
+			case samples <- results:
+			case <-ctx.Done():
+			}
+		}
+		isolate(due, send, func(targets []Target) { send(sampler.Sample(ctx, now, snapshot, targets)...) })
+	})
+}
+
+// Drive is Poll for an Asker, which reads the signals that serves accepts.
+func Drive(ctx context.Context, asker Asker, serves func(*policy.Signal) bool, world func() *model.Snapshot, samples chan<- []Result) {
+	outbox := NewOutbox()
+	var sending sync.WaitGroup
+	defer sending.Wait()
+	sending.Go(func() { outbox.Run(ctx, samples) })
+	schedule(ctx, serves, world, func(now time.Time, _ *model.Snapshot, due []Target) {
+		isolate(due, outbox.Put, func(targets []Target) { asker.Ask(ctx, now, targets, outbox.Put) })
+	})
+}
+
+// schedule calls read with the signals that are due. Those of one cadence fall due
+// together, so that they share calls.
+func schedule(ctx context.Context, serves func(*policy.Signal) bool, world func() *model.Snapshot, read func(time.Time, *model.Snapshot, []Target)) {
 	start := time.Now()
 	for last := -time.Hour; ; {
 		now, snapshot := time.Now(), world()
@@ -54,7 +95,7 @@ func Poll(ctx context.Context, sampler Sampler, world func() *model.Snapshot, de
 			}
 			for i := range service.Policy.Signals {
 				signal := &service.Policy.Signals[i]
-				if !sampler.Serves(signal) {
+				if !serves(signal) {
 					continue
 				}
 				every := signal.Sample
@@ -70,10 +111,7 @@ func Poll(ctx context.Context, sampler Sampler, world func() *model.Snapshot, de
 		if last = elapsed; len(due) > 0 {
 			// A pass mostly waits for memory, and much less when it always takes the same way through it.
 			slices.SortStableFunc(due, func(a, b Target) int { return model.ByID(a.Service, b.Service) })
-			select {
-			case deliver <- sampler.Sample(ctx, now, snapshot, due):
-			case <-ctx.Done():
-			}
+			read(now, snapshot, due)
 		}
 		if !wait.For(ctx, next-time.Since(start)) {
 			return

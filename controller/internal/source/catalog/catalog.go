@@ -21,12 +21,15 @@ import (
 	"github.com/waggle/waggle/pkg/policy"
 )
 
+const restartPause = 5 * time.Second
+
 // Catalog holds the sources for one term of leadership.
 type Catalog struct{ entries []*entry }
 
 type entry struct {
 	address.Source
-	source.Outside
+	// open makes a connection that is yet to be run.
+	open    func() source.Outside
 	catalog *Catalog
 	health  *source.Health
 }
@@ -38,11 +41,11 @@ func New(sources []address.Source, log *zap.Logger) *Catalog {
 		e := &entry{Source: s, catalog: c, health: source.NewHealth(s.Name, log)}
 		switch s.Kind {
 		case address.RabbitMQ:
-			e.Outside = rabbitmq.New(s, e.health)
+			e.open = func() source.Outside { return rabbitmq.New(s, e.health) }
 		case address.Redis:
-			e.Outside = redis.New(s, e.health)
+			e.open = func() source.Outside { return redis.New(s, e.health) }
 		case address.Prometheus:
-			e.Outside = prometheus.New(s, e.health)
+			e.open = func() source.Outside { return prometheus.New(s, e.health) }
 		}
 		c.entries = append(c.entries, e)
 	}
@@ -74,15 +77,41 @@ func (c *Catalog) find(signal *policy.Signal) *entry {
 	return nil
 }
 
-// Serves implements source.Sampler.
-func (e *entry) Serves(signal *policy.Signal) bool { return e.catalog.find(signal) == e }
+func (e *entry) serves(signal *policy.Signal) bool { return e.catalog.find(signal) == e }
+
+// run reads the source until the context ends. After a panic it begins anew.
+func (e *entry) run(ctx context.Context, world func() *model.Snapshot, deliver chan<- []source.Result) {
+	for ctx.Err() == nil {
+		attempt, cancel := context.WithCancel(ctx)
+		var asking sync.WaitGroup
+		crash := source.Guard(func() {
+			outside := e.open()
+			asking.Go(func() { source.Drive(attempt, outside, e.serves, world, deliver) })
+			outside.Run(attempt)
+		})
+		cancel()
+		asking.Wait()
+		if crash.Reason != "" {
+			e.health.Set(crash)
+			pause, cancel := context.WithTimeout(ctx, restartPause)
+			source.Drive(pause, failing(crash), e.serves, world, deliver)
+			cancel()
+		}
+	}
+}
+
+// failing answers for a source that cannot be asked.
+type failing decision.Cause
+
+func (f failing) Ask(_ context.Context, now time.Time, targets []source.Target, deliver source.Deliver) {
+	deliver(source.Gaps(now, targets, decision.Cause(f))...)
+}
 
 // Run samples every source, each by itself, until the context ends.
 func (c *Catalog) Run(ctx context.Context, world func() *model.Snapshot, deliver chan<- []source.Result) {
 	var parts sync.WaitGroup
 	for _, e := range c.entries {
-		parts.Go(func() { e.Run(ctx) })
-		parts.Go(func() { source.Poll(ctx, e, world, deliver) })
+		parts.Go(func() { e.run(ctx, world, deliver) })
 	}
 	source.Poll(ctx, unserved{c}, world, deliver)
 	parts.Wait()

@@ -21,17 +21,20 @@ import (
 // standIn signs its samples with its name. One named stuck never answers.
 type standIn string
 
-func (standIn) Run(ctx context.Context) { <-ctx.Done() }
+func (s standIn) Run(ctx context.Context) {
+	if s == "crashing" {
+		time.Sleep(time.Second / 2)
+		panic("hunter2")
+	}
+	<-ctx.Done()
+}
 
-func (s standIn) Sample(ctx context.Context, now time.Time, _ *model.Snapshot, targets []source.Target) (results []source.Result) {
+func (s standIn) Ask(ctx context.Context, now time.Time, targets []source.Target, deliver source.Deliver) {
 	if s == "stuck" {
 		<-ctx.Done()
-		return nil
+		return
 	}
-	for _, target := range targets {
-		results = append(results, source.Result{Target: target, Sample: decision.Sample{At: now, Gap: decision.Cause{Reason: "from", Detail: string(s)}}})
-	}
-	return results
+	deliver(source.Gaps(now, targets, decision.Cause{Reason: "from", Detail: string(s)})...)
 }
 
 func catalogOf(t *testing.T, text string) *Catalog {
@@ -42,7 +45,7 @@ func catalogOf(t *testing.T, text string) *Catalog {
 	}
 	c := New(sources, zap.NewNop())
 	for _, e := range c.entries {
-		e.Outside = standIn(e.Name)
+		e.open = func() source.Outside { return standIn(e.Name) }
 	}
 	return c
 }
@@ -58,7 +61,7 @@ func answers(t *testing.T, sources string, span time.Duration, services ...strin
 			labels["autoscale."+key] = value
 		}
 		world.Services[name] = &model.Service{
-			Service: &swarm.Service{Name: name, Replicas: 1}, Policy: policy.Parse(policy.Service{Labels: labels}, policy.Defaults{}).Policy,
+			Service: &swarm.Service{ID: name, Name: name, Replicas: 1}, Policy: policy.Parse(policy.Service{Labels: labels}, policy.Defaults{}).Policy,
 		}
 	}
 	c, got := catalogOf(t, sources), map[string][]string{}
@@ -102,6 +105,17 @@ func TestASourceThatHangsDelaysNoOther(t *testing.T) {
 	got := answers(t, "stuck=amqp://a well=amqp://b", 9500*time.Millisecond, "queue.source=stuck", "queue.source=well", "queue.source=none")
 	if len(got["queue.source=stuck"]) != 0 || len(got["queue.source=well"]) != 10 || len(got["queue.source=none"]) != 10 {
 		t.Errorf("want a sample each second from all but the stuck one, got %q", got)
+	}
+}
+
+func TestASourceThatPanicsIsReportedAndBegunAnewWhileOthersGoOn(t *testing.T) {
+	got := answers(t, "crashing=amqp://a well=amqp://b", 9500*time.Millisecond, "queue.source=crashing", "queue.source=well")
+	told := strings.Join(got["queue.source=crashing"], "\n")
+	if len(got["queue.source=well"]) != 10 || strings.Count(told, "from crashing") != 2 {
+		t.Errorf("got %q", got)
+	}
+	if !strings.Contains(told, string(source.Crashed)) || !strings.Contains(told, "catalog_test.go") || strings.Contains(told, "hunter2") {
+		t.Errorf("want the place of the panic and not its text, got %s", told)
 	}
 }
 

@@ -6,13 +6,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"net/url"
 	"time"
 
 	v1 "github.com/prometheus/client_golang/api/prometheus/v1"
-	"golang.org/x/sync/errgroup"
 
-	"github.com/waggle/waggle/controller/internal/model"
 	"github.com/waggle/waggle/controller/internal/source"
 	"github.com/waggle/waggle/controller/internal/source/address"
 	"github.com/waggle/waggle/controller/internal/wait"
@@ -30,32 +29,34 @@ const (
 )
 
 const (
-	// A round of queries ends before the next is due.
-	roundTimeout = 4 * time.Second
-	// Prometheus runs 20 queries at once, and has other users.
-	queriesAtOnce = 12
-	probeEvery    = 5 * time.Second
+	// Prometheus runs 20 queries at once, and has other users. Slow and hung ones leave it room for the quick.
+	queriesAtOnce, slowAtOnce, hungAtOnce = 12, 12, 4
+
+	connectTimeout = 4 * time.Second
+	probeEvery     = 5 * time.Second
 )
 
 type server struct {
 	api       v1.API
 	transport *transport
 	health    *source.Health
+	queries   *source.Calls[decision.Sample]
 }
 
 // New connects nothing until Run.
 func New(s address.Source, health *source.Health) source.Outside {
 	api, transport := connect(s)
-	return &server{api, transport, health}
+	server := &server{api: api, transport: transport, health: health}
+	server.queries = source.NewCalls(server.query, source.Widths{Quick: queriesAtOnce, Slow: slowAtOnce, Hung: hungAtOnce})
+	return server
 }
 
 // Run implements source.Outside. Its own query keeps a user's faulty one from marking the source as failing.
 func (s *server) Run(ctx context.Context) {
 	defer s.transport.CloseIdleConnections()
 	for retries, pause := source.Reconnection(), time.Duration(0); wait.For(ctx, pause); {
-		probe, cancel := context.WithTimeout(ctx, roundTimeout)
-		fault := s.query(probe, "1").Gap
-		if cancel(); ctx.Err() != nil {
+		fault := s.query(ctx, "1").Gap
+		if ctx.Err() != nil {
 			return
 		}
 		if s.health.Set(fault); fault.Reason != "" {
@@ -67,43 +68,40 @@ func (s *server) Run(ctx context.Context) {
 	}
 }
 
-// Sample implements source.Outside. A query that several services have is asked once.
-func (s *server) Sample(ctx context.Context, now time.Time, _ *model.Snapshot, targets []source.Target) []source.Result {
-	ctx, cancel := context.WithTimeout(ctx, roundTimeout)
-	defer cancel()
-	var round errgroup.Group
-	round.SetLimit(queriesAtOnce)
-	answers, fault := map[string]*decision.Sample{}, s.health.Condition().Fault
-	for _, target := range targets {
-		if query := target.Signal.Query; answers[query] == nil {
-			answer := &decision.Sample{Gap: fault}
-			if answers[query] = answer; fault.Reason == "" {
-				round.Go(func() error { *answer = s.query(ctx, query); return nil })
-			}
-		}
+// Ask implements source.Asker. A query that several services have is asked once.
+func (s *server) Ask(ctx context.Context, now time.Time, targets []source.Target, deliver source.Deliver) {
+	if fault := s.health.Condition().Fault; fault.Reason != "" {
+		deliver(source.Gaps(now, targets, fault)...)
+		return
 	}
-	_ = round.Wait() // a failure is in its sample
-
-	results := make([]source.Result, len(targets))
+	questions := make([]source.Question[decision.Sample], len(targets))
 	for i, target := range targets {
-		sample := *answers[target.Signal.Query]
-		// The query is all that is known of the work, so it must count what is in progress too.
-		sample.At, sample.Running, sample.Work.BusyAt = now, target.Service.Running, now
-		if target.Signal.Class == policy.Backlog {
-			sample.Work.Waiting = sample.Value
+		query := target.Signal.Query
+		sample := func(answers map[string]decision.Sample) decision.Sample {
+			sample := answers[query]
+			if target.Signal.Class == policy.Backlog {
+				sample.Work.Waiting = sample.Value
+			}
+			return sample
 		}
-		results[i] = source.Result{Target: target, Sample: sample}
+		questions[i] = source.Question[decision.Sample]{Target: target, Keys: []string{query}, Sample: sample}
 	}
-	return results
+	s.queries.Ask(ctx, questions, deliver)
 }
 
 // query asks at the server's own time, so the two clocks need not agree.
 func (s *server) query(ctx context.Context, query string) decision.Sample {
-	value, warnings, _, err := s.api.Query(ctx, query, time.Time{}, v1.WithTimeout(roundTimeout))
+	ctx, cancel := context.WithTimeout(ctx, source.Patience)
+	defer cancel()
+	asked := time.Now()
+	value, warnings, _, err := s.api.Query(ctx, query, time.Time{}, v1.WithTimeout(source.Patience))
 	if err != nil {
 		return decision.Sample{Gap: explain(err)}
 	}
-	return sampleOf(value, warnings)
+	sample := sampleOf(value, warnings)
+	// The query is all that is known of the work, so it must count what is in progress too.
+	sample.Work.BusyAt = asked
+	return sample
 }
 
 func explain(err error) decision.Cause {
@@ -112,8 +110,8 @@ func explain(err error) decision.Cause {
 	}
 	failure, fromAPI := errors.AsType[*v1.Error](err)
 	switch {
-	case errors.Is(err, context.DeadlineExceeded):
-		return cause(source.Unreachable, "Prometheus did not answer within %s", roundTimeout)
+	case errors.Is(err, context.DeadlineExceeded) && !errors.As(err, new(*net.OpError)):
+		return cause(source.Unreachable, "Prometheus did not answer within %s", source.Patience)
 	case fromAPI && failure.Type == v1.ErrBadResponse:
 		return cause(source.BadReply, "the answer is not that of Prometheus' API")
 	case fromAPI:

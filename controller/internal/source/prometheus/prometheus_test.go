@@ -20,6 +20,7 @@ import (
 	"github.com/waggle/waggle/controller/internal/realparts"
 	"github.com/waggle/waggle/controller/internal/source"
 	"github.com/waggle/waggle/controller/internal/source/address"
+	"github.com/waggle/waggle/controller/internal/source/sourcetest"
 	"github.com/waggle/waggle/pkg/decision"
 	"github.com/waggle/waggle/pkg/policy"
 )
@@ -47,7 +48,7 @@ func (p probe) ask(ctx context.Context, queries ...string) (samples []decision.S
 	for _, query := range queries {
 		targets = append(targets, source.Target{Service: &model.Service{Running: 2}, Signal: &policy.Signal{Query: query}})
 	}
-	for _, result := range p.Sample(ctx, time.Now(), nil, targets) {
+	for _, result := range sourcetest.Read(ctx, p, time.Now(), targets...) {
 		samples = append(samples, result.Sample)
 	}
 	return samples

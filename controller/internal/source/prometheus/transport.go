@@ -3,6 +3,7 @@ package prometheus
 import (
 	"bytes"
 	"io"
+	"net"
 	"net/http"
 	"net/url"
 	"strings"
@@ -32,7 +33,9 @@ type refusal decision.Cause
 func (r refusal) Error() string { return r.Detail }
 
 func connect(s address.Source) (v1.API, *transport) {
-	t := &transport{network.Divertible(&http.Transport{TLSClientConfig: s.TLS.Clone(), MaxIdleConnsPerHost: queriesAtOnce}), s.URL.User, s.Token}
+	dialer := &net.Dialer{Timeout: connectTimeout}
+	pool := &http.Transport{DialContext: dialer.DialContext, TLSClientConfig: s.TLS.Clone(), MaxIdleConnsPerHost: queriesAtOnce + slowAtOnce}
+	t := &transport{network.Divertible(pool), s.URL.User, s.Token}
 	base := url.URL{
 		Scheme: strings.TrimPrefix(s.URL.Scheme, "prometheus+"), Host: s.URL.Host,
 		Path: strings.TrimSuffix(strings.TrimRight(s.URL.Path, "/"), "/api/v1"),

@@ -12,6 +12,7 @@ import (
 
 	"github.com/waggle/waggle/controller/internal/realparts"
 	"github.com/waggle/waggle/controller/internal/source"
+	"github.com/waggle/waggle/controller/internal/source/sourcetest"
 )
 
 // BenchmarkSample500QueuesASecond reports shares of one core. An iteration is one second, so run it
@@ -27,7 +28,7 @@ func BenchmarkSample500QueuesASecond(b *testing.B) {
 	// run gives the time that a round took, and fails unless every queue was read whole.
 	run := func(b *testing.B, r *rig) (time.Duration, error) {
 		began := time.Now()
-		for _, result := range r.Sample(b.Context(), began, nil, targets) {
+		for _, result := range sourcetest.Read(b.Context(), r, began, targets...) {
 			if s := result.Sample; s.Value != 1 || s.Gap.Reason != "" {
 				return 0, fmt.Errorf("%s: %+v", result.Signal.Queues, s)
 			}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"net"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -29,7 +30,8 @@ const (
 type link struct {
 	address address.Source
 	state   atomic.Pointer[linkState]
-	// refused belongs to the goroutine that samples.
+
+	mu      sync.Mutex
 	refused map[string]refusal
 }
 
@@ -122,29 +124,30 @@ func (l *link) explain(err error) decision.Cause {
 	}
 }
 
-// count reads the queues, or says why none can be read.
-func (l *link) count(ctx context.Context, now time.Time, names []string) (map[string]count, decision.Cause) {
+// count reads one queue.
+func (l *link) count(_ context.Context, name string) count {
 	state := l.state.Load()
 	if state.session == nil {
-		clear(l.refused)
-		return nil, state.fault
+		return count{gap: state.fault}
 	}
+	l.mu.Lock()
+	last := l.refused[name]
+	l.mu.Unlock()
+	if time.Now().Before(last.until) {
+		return last.count
+	}
+	c := state.session.ask(name)
+	if c.gap.Reason != "" && c.gap.Reason != source.Unreachable {
+		l.remember(name, c, time.Now())
+	}
+	return c
+}
+
+func (l *link) remember(name string, refused count, now time.Time) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	maps.DeleteFunc(l.refused, func(_ string, r refusal) bool { return !now.Before(r.until) })
-	counts := make(map[string]count, len(names))
-	var due []string
-	for _, name := range names {
-		if r, refused := l.refused[name]; refused {
-			counts[name] = r.count
-		} else {
-			due = append(due, name)
-		}
-	}
-	for i, c := range state.session.count(ctx, due) {
-		if counts[due[i]] = c; c.gap.Reason != "" && c.gap.Reason != source.Unreachable {
-			l.refused[due[i]] = refusal{c, now.Add(refusalPause)}
-		}
-	}
-	return counts, decision.Cause{}
+	l.refused[name] = refusal{refused, now.Add(refusalPause)}
 }
 
 // login gives the user, password and vhost as the library reads them, defaults included.

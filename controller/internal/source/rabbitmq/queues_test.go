@@ -156,7 +156,9 @@ func TestJobWaitIsTheAgeOfTheOldestMessageWhereTheBrokerTellsIt(t *testing.T) {
 	r := connect(t, v.managed())
 
 	r.until(jobWait("empty,old,young"), "the age of the oldest", func(s decision.Sample) bool {
-		return s.Gap.Reason == "" && s.Value == s.At.Sub(hourAgo).Seconds() && s.Work.Waiting == 2
+		// The age is that at the time of asking, a moment before the sample's own.
+		short := s.At.Sub(hourAgo).Seconds() - s.Value
+		return s.Gap.Reason == "" && short >= 0 && short < 0.5 && s.Work.Waiting == 2
 	})
 	r.reads(jobWait("empty"), 0)
 	r.lacks(jobWait("unstamped"), source.Unsupported, "no timestamp")

@@ -9,11 +9,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"sync"
 	"time"
 
-	"github.com/waggle/waggle/controller/internal/model"
 	"github.com/waggle/waggle/controller/internal/source"
 	"github.com/waggle/waggle/controller/internal/source/address"
 	"github.com/waggle/waggle/pkg/decision"
@@ -22,6 +20,7 @@ import (
 type broker struct {
 	link    *link
 	watcher *watcher // nil with AMQP alone
+	counts  *source.Calls[count]
 	health  *source.Health
 	// reporting keeps the link and the watcher from overwriting each other's news.
 	reporting sync.Mutex
@@ -30,6 +29,7 @@ type broker struct {
 // New connects nothing until Run.
 func New(s address.Source, health *source.Health) source.Outside {
 	b := &broker{link: newLink(s, health.Condition().Fault), health: health}
+	b.counts = source.NewCalls(b.link.count, source.Widths{Quick: quickAtOnce, Slow: slowAtOnce, Hung: hungAtOnce})
 	if s.Management != nil {
 		b.watcher = newWatcher(newManagement(s))
 	}
@@ -56,35 +56,29 @@ func (b *broker) report() {
 	b.health.Set(fault)
 }
 
-// Sample implements source.Outside. A queue that several signals name is asked for once.
-func (b *broker) Sample(ctx context.Context, now time.Time, _ *model.Snapshot, targets []source.Target) []source.Result {
+// Ask implements source.Asker. A queue that several signals name is asked for once.
+func (b *broker) Ask(ctx context.Context, now time.Time, targets []source.Target, deliver source.Deliver) {
 	var listed *listing
 	if b.watcher != nil {
 		listed = b.watcher.follow(now, targets)
 	}
-	chosen := make([]selection, len(targets))
-	var live []string
+	if state := b.link.state.Load(); state.session == nil {
+		deliver(source.Gaps(now, targets, state.fault)...)
+		return
+	}
+	questions := make([]source.Question[count], len(targets))
 	for i, target := range targets {
-		chosen[i] = selectQueues(target.Signal.Queues, listed)
-		for _, q := range chosen[i].queues {
+		chosen := selectQueues(target.Signal.Queues, listed)
+		var live []string
+		for _, q := range chosen.queues {
 			if q.live {
 				live = append(live, q.name)
 			}
 		}
+		sample := func(counts map[string]count) decision.Sample { return sum(now, target, chosen, counts, listed) }
+		questions[i] = source.Question[count]{Target: target, Keys: live, Sample: sample}
 	}
-	slices.Sort(live)
-	counts, fault := b.link.count(ctx, now, slices.Compact(live))
-
-	results := make([]source.Result, len(targets))
-	for i, target := range targets {
-		sample := decision.Sample{Gap: fault}
-		if fault.Reason == "" {
-			sample = sum(now, target, chosen[i], counts, listed)
-		}
-		sample.At, sample.Running = now, target.Service.Running
-		results[i] = source.Result{Target: target, Sample: sample}
-	}
-	return results
+	b.counts.Ask(ctx, questions, deliver)
 }
 
 func cause(reason decision.Reason, format string, args ...any) decision.Cause {

@@ -16,6 +16,7 @@ import (
 	"github.com/waggle/waggle/controller/internal/realparts"
 	"github.com/waggle/waggle/controller/internal/source"
 	"github.com/waggle/waggle/controller/internal/source/address"
+	"github.com/waggle/waggle/controller/internal/source/sourcetest"
 	"github.com/waggle/waggle/pkg/decision"
 	"github.com/waggle/waggle/pkg/policy"
 )
@@ -63,7 +64,7 @@ func backlog(names string) source.Target { return target(policy.Backlog, names, 
 func jobWait(names string) source.Target { return target(policy.Symptom, names, 0) }
 
 func (r *rig) sample(target source.Target) decision.Sample {
-	sample := r.Sample(r.t.Context(), time.Now(), nil, []source.Target{target})[0].Sample
+	sample := sourcetest.Read(r.t.Context(), r, time.Now(), target)[0].Sample
 	r.noPasswordIn(sample.Gap.Detail)
 	return sample
 }

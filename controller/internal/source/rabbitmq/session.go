@@ -1,10 +1,8 @@
 package rabbitmq
 
 import (
-	"context"
 	"errors"
 	"strings"
-	"sync"
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
@@ -13,14 +11,8 @@ import (
 	"github.com/waggle/waggle/pkg/decision"
 )
 
-const (
-	// lanes is how many queues are asked at once, each on a channel of its own.
-	lanes = 8
-	// A sample goes without the queues that have not answered by roundTimeout. A call that is still
-	// out at callTimeout can only be ended with its connection.
-	roundTimeout = 2 * time.Second
-	callTimeout  = 30 * time.Second
-)
+// Each queue that is being asked has a channel of its own, of the 2,047 that a connection may have.
+const quickAtOnce, slowAtOnce, hungAtOnce = 8, 256, 64
 
 // count is what a passive declare says of a queue. The numbers mean nothing with a gap.
 type count struct {
@@ -28,52 +20,15 @@ type count struct {
 	gap              decision.Cause
 }
 
-// session asks for counts on one connection. A queue that hangs costs one channel, and holds up the
-// other queues for one round.
+// session asks for counts on one connection. A queue that hangs costs one channel.
 type session struct {
 	conn   *amqp.Connection
 	hangUp func()
 	idle   chan *amqp.Channel
-	asking sync.Map // the names of the queues whose answer is awaited
 }
 
 func newSession(conn *amqp.Connection, hangUp func()) *session {
-	return &session{conn: conn, hangUp: hangUp, idle: make(chan *amqp.Channel, lanes)}
-}
-
-// count gives one count for each name, in their order.
-func (s *session) count(ctx context.Context, names []string) []count {
-	ctx, cancel := context.WithTimeout(ctx, roundTimeout)
-	defer cancel()
-	type answer struct {
-		index int
-		count
-	}
-	questions, answers := make(chan int, len(names)), make(chan answer, len(names))
-	counts := make([]count, len(names))
-	for i, name := range names {
-		counts[i] = silent(name)
-		questions <- i
-	}
-	close(questions)
-	for range min(lanes, len(names)) {
-		go func() {
-			for i := range questions {
-				if ctx.Err() == nil {
-					answers <- answer{i, s.ask(names[i])}
-				}
-			}
-		}()
-	}
-	for range names {
-		select {
-		case a := <-answers:
-			counts[a.index] = a.count
-		case <-ctx.Done():
-			return counts
-		}
-	}
-	return counts
+	return &session{conn: conn, hangUp: hangUp, idle: make(chan *amqp.Channel, quickAtOnce+slowAtOnce)}
 }
 
 func silent(name string) count {
@@ -81,13 +36,12 @@ func silent(name string) count {
 }
 
 func (s *session) ask(name string) count {
-	if _, awaited := s.asking.LoadOrStore(name, true); awaited {
+	// A call can only be ended with its connection.
+	overdue := time.AfterFunc(source.Patience, s.hangUp)
+	queue, err := s.declarePassively(name)
+	if !overdue.Stop() {
 		return silent(name)
 	}
-	defer s.asking.Delete(name)
-	defer time.AfterFunc(callTimeout, s.hangUp).Stop()
-
-	queue, err := s.declarePassively(name)
 	if err == nil {
 		return count{ready: queue.Messages, consumers: queue.Consumers}
 	}

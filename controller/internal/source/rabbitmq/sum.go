@@ -25,7 +25,11 @@ func sum(now time.Time, target source.Target, chosen selection, counts map[strin
 	work, allListed := &sample.Work, true
 	var gone decision.Cause
 	for _, pick := range chosen.queues {
-		q := inspect(pick, counts[pick.name], listed, target.Service.Running)
+		live, answered := counts[pick.name]
+		if pick.live && !answered {
+			live = silent(pick.name)
+		}
+		q := inspect(pick, live, listed, target.Service.Running)
 		if pick.matched && q.gap.Reason == source.NoQueue {
 			gone = q.gap
 			continue

@@ -1,6 +1,7 @@
 package rabbitmq
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -16,8 +17,7 @@ import (
 const (
 	// A queue reports every 5 s, and the API collects the reports every 5 s, so a figure can be 10 s
 	// old. One more second is for a busy broker.
-	staleness   = 11 * time.Second
-	listTimeout = 15 * time.Second
+	staleness = 11 * time.Second
 	// A listing costs the broker far more than it costs us, so a slow one is followed by a longer pause.
 	shortestPause, longestPause, pauseFactor = time.Second, 5 * time.Second, 20
 	// A name stays in the listings for this long after its next sample was due.
@@ -84,7 +84,10 @@ func (w *watcher) run(ctx context.Context, changed func()) {
 	for retries := source.Reconnection(); ; {
 		began, last := time.Now(), *w.latest.Load()
 		names := w.names(began)
-		next, fault := w.read(ctx, began, names, &last)
+		var next *listing
+		var fault decision.Cause
+		crash := source.Guard(func() { next, fault = w.read(ctx, began, names, &last) })
+		fault = cmp.Or(crash, fault)
 		if ctx.Err() != nil {
 			return
 		}
@@ -107,7 +110,7 @@ func (w *watcher) run(ctx context.Context, changed func()) {
 }
 
 func (w *watcher) read(ctx context.Context, now time.Time, names []string, last *listing) (_ *listing, fault decision.Cause) {
-	ctx, cancel := context.WithTimeout(ctx, listTimeout)
+	ctx, cancel := context.WithTimeout(ctx, source.Patience)
 	defer cancel()
 	next := &listing{asOf: now.Add(-staleness), queues: map[string]*figures{}, rated: last.rated}
 	// Whether the broker keeps rates changes only with a restart.

@@ -16,7 +16,6 @@ import (
 	goredis "github.com/redis/go-redis/v9"
 	"github.com/redis/go-redis/v9/logging"
 
-	"github.com/waggle/waggle/controller/internal/model"
 	"github.com/waggle/waggle/controller/internal/source"
 	"github.com/waggle/waggle/controller/internal/source/address"
 	"github.com/waggle/waggle/controller/internal/wait"
@@ -24,7 +23,7 @@ import (
 )
 
 const (
-	timeout   = 3 * time.Second // for a ping, or for a whole survey
+	timeout   = 3 * time.Second // to connect, and the least for a ping or a whole survey
 	pingEvery = time.Second
 )
 
@@ -33,6 +32,21 @@ type server struct {
 	prefix string
 	health *source.Health
 	flows  map[queue]*flow
+
+	pings, surveys pace
+}
+
+// pace is how long the last call of a kind took. The next may take four times that, so a
+// connection that has gone dead is soon replaced, and a slow server is still read.
+type pace struct{ took time.Duration }
+
+func (p *pace) call(ctx context.Context, f func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, min(max(4*p.took, timeout), source.Patience))
+	defer cancel()
+	began := time.Now()
+	err := f(ctx)
+	p.took = time.Since(began)
+	return err
 }
 
 // New connects nothing until Run.
@@ -43,7 +57,7 @@ func New(s address.Source, health *source.Health) source.Outside {
 		Username: s.URL.User.Username(),
 		// With these two, a connection needs no command that an ACL would have to allow.
 		Protocol: 2, DisableIdentity: true,
-		DialTimeout: timeout, ReadTimeout: timeout, ContextTimeoutEnabled: true,
+		DialTimeout: timeout, ReadTimeout: source.Patience, ContextTimeoutEnabled: true,
 		// One retry replaces a connection that has gone stale. Longer waits are Run's.
 		MaxRetries: 1, DialerRetries: 1, PoolSize: 2,
 	}
@@ -73,35 +87,37 @@ func (s *server) Run(ctx context.Context) {
 }
 
 func (s *server) ping(ctx context.Context) bool {
-	limited, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
-	fault := causeOf(s.client.Ping(limited).Err(), "PING")
+	err := s.pings.call(ctx, func(ctx context.Context) error { return s.client.Ping(ctx).Err() })
+	fault := causeOf(err, "PING")
 	if ctx.Err() == nil {
 		s.health.Set(fault)
 	}
 	return fault.Reason == ""
 }
 
-// Sample implements source.Outside.
-func (s *server) Sample(ctx context.Context, now time.Time, _ *model.Snapshot, targets []source.Target) []source.Result {
+// Ask implements source.Asker. Redis runs one command at a time, so separate calls would
+// wait for each other all the same.
+func (s *server) Ask(ctx context.Context, now time.Time, targets []source.Target, deliver source.Deliver) {
 	v := newSurvey(s, now, targets)
 	fault := s.health.Condition().Fault
 	if fault.Reason == "" {
-		if fault = causeOf(v.run(ctx), "a command"); fault.Reason != "" && ctx.Err() == nil {
+		fault = causeOf(s.surveys.call(ctx, v.run), "a command")
+		if fault.Reason != "" && ctx.Err() == nil {
 			s.health.Set(fault)
 		}
 	}
 	if fault.Reason != "" {
 		clear(s.flows)
 	}
+	arrived := time.Now()
 	results := make([]source.Result, len(targets))
 	for i, target := range targets {
 		sample := decision.Sample{Gap: fault}
 		if fault.Reason == "" {
 			sample = v.sum(target.Signal)
 		}
-		sample.At, sample.Running = now, target.Service.Running
+		sample.At, sample.Running = arrived, target.Service.Running
 		results[i] = source.Result{Target: target, Sample: sample}
 	}
-	return results
+	deliver(results...)
 }

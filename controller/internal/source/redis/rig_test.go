@@ -21,6 +21,7 @@ import (
 	"github.com/waggle/waggle/controller/internal/realparts"
 	"github.com/waggle/waggle/controller/internal/source"
 	"github.com/waggle/waggle/controller/internal/source/address"
+	"github.com/waggle/waggle/controller/internal/source/sourcetest"
 	"github.com/waggle/waggle/pkg/decision"
 	"github.com/waggle/waggle/pkg/policy"
 )
@@ -155,7 +156,7 @@ func (r *rig) becomes(reason decision.Reason) {
 func (r *rig) sample(at time.Time, signal policy.Signal) decision.Sample {
 	signal.System, signal.Sample = r.system, time.Second
 	target := source.Target{Service: &model.Service{Running: 3}, Signal: &signal}
-	return r.outside.Sample(context.Background(), at, nil, []source.Target{target})[0].Sample
+	return sourcetest.Read(context.Background(), r.outside, at, target)[0].Sample
 }
 
 func (r *rig) backlog(at time.Time, names policy.Queues) decision.Sample {

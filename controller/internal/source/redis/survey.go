@@ -76,8 +76,6 @@ func unsupported(signal *policy.Signal) decision.Cause {
 
 // run fills the tallies. Its error is that of the connection; a key's own goes to its tally.
 func (v *survey) run(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
 	for name, t := range v.tallies[policy.List] {
 		ask(v, t, v.pipe.LLen(ctx, v.prefix+name), t.addWaiting)
 	}
