@@ -101,6 +101,7 @@ func Run(ctx context.Context, config Config) error {
 		ring:  keys.NewRing(docker, config.Log),
 	}
 	c.lease.Announce(c.announced)
+	c.lease.AloneWhen(c.soleManager)
 	if target := config.Webhook.target; target != nil {
 		c.sender = webhook.NewSender(target, config.Log)
 		stop := c.sender.Start()

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"go.uber.org/zap"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/waggle/waggle/controller/internal/desk"
 	"github.com/waggle/waggle/controller/internal/ledger"
@@ -19,6 +20,7 @@ import (
 	"github.com/waggle/waggle/controller/internal/source/report"
 	"github.com/waggle/waggle/controller/internal/source/usage"
 	"github.com/waggle/waggle/controller/internal/specs"
+	"github.com/waggle/waggle/controller/internal/swarm"
 	"github.com/waggle/waggle/controller/internal/wait"
 	"github.com/waggle/waggle/controller/internal/writer"
 )
@@ -30,13 +32,14 @@ const handoverBudget = time.Second
 // readings is carried into the next, so a new leader earns its own scale-ins.
 func (c *controller) lead(ctx context.Context) {
 	since := time.Now()
-	records, overrides := c.inherit(ctx)
+	docker := c.docker.Guarded(c.lease.Secure)
+	records, overrides := c.inherit(ctx, docker)
 	if ctx.Err() != nil {
 		return
 	}
 	samples := make(chan []source.Result)
-	keeper := specs.NewKeeper(c.docker, c.Log)
-	pen := &writer.Writer{Docker: c.docker, Specs: keeper, LeaseEnd: c.lease.Until}
+	keeper := specs.NewKeeper(docker, c.Log)
+	pen := &writer.Writer{Docker: docker, Specs: keeper, LeaseEnd: c.leaseEnd(ctx)}
 	loop := scaler.New(scaler.Parts{
 		Model: c.model, Ledger: records, Overrides: overrides, Specs: keeper, Writer: pen,
 		NodeID: c.docker.NodeID(), Samples: samples, MaxTotal: c.MaxTotalReplicas, Log: c.Log,
@@ -47,8 +50,8 @@ func (c *controller) lead(ctx context.Context) {
 	outside := catalog.New(c.Sources.list, c.Log)
 	reports := report.NewStore(c.model.Snapshot, c.Log)
 	replacer := outlier.New(outlier.Parts{
-		Model: c.model, Configs: c.docker, Outliers: reports.Outliers, Overrides: overrides.Now,
-		LeaseEnd: c.lease.Until, Ask: restarter.Ask, Log: c.Log,
+		Model: c.model, Configs: docker, Outliers: reports.Outliers, Overrides: overrides.Now,
+		LeaseEnd: c.leaseEnd(ctx), Ask: restarter.Ask, Log: c.Log,
 	})
 	warnings := func() []error { return append(c.warnings(), replacer.Warnings()...) }
 	c.desk.Store(&desk.Desk{
@@ -91,12 +94,18 @@ func (c *controller) lead(ctx context.Context) {
 
 // inherit reads what earlier leaders knew, and then waits for a snapshot that is
 // newer, lest their last writes read as someone else's. It tries until the term ends.
-func (c *controller) inherit(ctx context.Context) (records *ledger.Ledger, overrides *override.Book) {
+func (c *controller) inherit(ctx context.Context, docker *swarm.Client) (records *ledger.Ledger, overrides *override.Book) {
 	for told := false; ; told = true {
-		var err error
-		if records, err = ledger.Open(ctx, c.docker, c.Log); err == nil {
-			overrides, err = override.Open(ctx, c.docker, c.Log)
-		}
+		var reads errgroup.Group
+		reads.Go(func() (err error) {
+			records, err = ledger.Open(ctx, docker, c.Log)
+			return err
+		})
+		reads.Go(func() (err error) {
+			overrides, err = override.Open(ctx, docker, c.Log)
+			return err
+		})
+		err := reads.Wait()
 		if err == nil {
 			scaler.Recall(records, c.model)
 			// This can take two whole listings, and giving up sooner would only ask for a third.

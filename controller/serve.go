@@ -63,9 +63,9 @@ func (c *controller) warnings() []error {
 	_, err := c.ring.Key()
 	if fault := c.history.Fault(); fault != nil {
 		// A database's error can have several lines.
-		return []error{err, fmt.Errorf("the history is not being written: %.400s", strings.Join(strings.Fields(fault.Error()), " "))}
+		return []error{err, c.lease.Fault(), fmt.Errorf("the history is not being written: %.400s", strings.Join(strings.Fields(fault.Error()), " "))}
 	}
-	return []error{err}
+	return []error{err, c.lease.Fault()}
 }
 
 // serve answers requests until the context ends.

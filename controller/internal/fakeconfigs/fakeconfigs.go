@@ -65,6 +65,8 @@ type Fault struct {
 	Before, After time.Duration
 	// Cut fails calls at once. LoseWrites applies writes and then fails them.
 	Cut, LoseWrites bool
+	// Patient waits out the delays, as the real client does once it knows that an Engine is slow.
+	Patient bool
 }
 
 // Link is one controller's way to a Store.
@@ -88,7 +90,11 @@ func (l *Link) call(ctx context.Context, writes bool, apply func(*Store) error) 
 	l.mu.Lock()
 	fault := l.fault
 	l.mu.Unlock()
-	ctx, cancel := context.WithTimeout(ctx, Timeout)
+	timeout := Timeout
+	if fault.Patient {
+		timeout += fault.Before + fault.After
+	}
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	if fault.Cut || !wait.For(ctx, fault.Before) {
 		return ErrCut

@@ -1,19 +1,20 @@
 // Package lease picks the one controller that acts, through a Swarm config.
 //
-// No two clocks are ever compared. The holder counts its term from before it
-// sent a renewal; the others count from after they saw that renewal, and for
-// longer. So a term is over by the holder's own clock before another can begin.
+// A controller leads for a tenure, in which it samples and decides. It may write only within a term,
+// which each renewal gives it. A tenure can outlast its terms, so a leader that is slow, or has no
+// rival and nothing to write, keeps its readings.
+//
+// No two clocks are ever compared. The holder counts its term from before it sent a renewal; the others
+// count from after they saw that renewal, and for longer. So a term is over by the holder's own clock
+// before another can begin. Every version of Waggle counts with the same term and takeover, and that
+// alone lets them run side by side. All else here only settles who tries, and when.
 package lease
 
 import (
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
-	"fmt"
-	"math"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
@@ -23,14 +24,25 @@ import (
 )
 
 const (
-	configName = "waggle-lease"
-	format     = 1
+	term     = 6 * time.Second
+	takeover = 8 * time.Second
 
-	renewEvery = 2 * time.Second
-	lookEvery  = time.Second
-	term       = 6 * time.Second
-	takeover   = 8 * time.Second
+	lookEvery = time.Second
+	// Each renewal is an entry in `docker events`, which keeps only 256. This leaves a renewal as
+	// long again to get through before the others take over.
+	renewEvery = takeover / 2
+	// A leader that is writing renews sooner, so that a write has most of a term for its answer.
+	renewWhileWriting = 2 * time.Second
+	// tenureAfterRenewal has a leader that is cut off step down just before another takes over.
+	tenureAfterRenewal = takeover - lookEvery/2
+
+	// securePatience is how long a write waits for a term. It outlasts an offer.
+	securePatience = 20 * time.Second
+	securePoll     = 10 * time.Millisecond
+	releaseBudget  = 2 * time.Second
 )
+
+var errNoTerm = errors.New("the lease could not be renewed in time; check how long `docker node ls` takes on the leader's node")
 
 // Configs is the part of Swarm that a lease needs.
 type Configs interface {
@@ -38,45 +50,53 @@ type Configs interface {
 	PutConfig(ctx context.Context, config swarm.Config) error
 }
 
-// Holder says who has the lease. Its ID is empty when nobody has.
-type Holder struct {
-	ID   string `json:"id,omitempty"` // of one process
-	Node string `json:"node,omitempty"`
-	// Listen is the address on which it hears other controllers.
-	Listen string `json:"listen,omitempty"`
-}
-
-// record is the stored form.
-type record struct {
-	Format int `json:"format"`
-	Holder
-}
-
 // Lease competes for the lease on behalf of one controller.
 type Lease struct {
 	configs Configs
 	log     *zap.Logger
 	self    Holder
+	alone   func() bool
+	wake    wait.Signal
+	speed   speed
 
-	until  atomic.Pointer[time.Time] // the end of our term
-	holder atomic.Pointer[Holder]
+	mu        sync.Mutex
+	holder    Holder
+	leading   bool
+	termEnd   time.Time
+	tenureEnd time.Time // binds only while there are other managers
+	wantedAt  time.Time // when a write last asked for a term
 
 	// The rest belongs to Run.
 	seenVersion uint64
 	seenAt      time.Time
+	renewedAt   time.Time // when the last renewal that got through was sent
+	declinedAt  time.Time // when an offer last ended with no taker
+	slowAt      time.Time // when the Engine was last slow, until it is logged as quick again
+	contested   bool      // another controller runs on this, the only manager
 	complaint   string
 }
 
 // New makes a Lease for the controller on the given node.
 func New(configs Configs, nodeID string, log *zap.Logger) *Lease {
-	l := &Lease{configs: configs, log: log, self: Holder{ID: rand.Text(), Node: nodeID}}
-	l.until.Store(&time.Time{})
-	l.holder.Store(&Holder{})
-	return l
+	return &Lease{
+		configs: configs, log: log, self: Holder{ID: rand.Text(), Node: nodeID},
+		alone: func() bool { return false }, wake: wait.NewSignal(),
+	}
 }
 
 // Announce sets the address that other controllers are told. Call it before Run.
 func (l *Lease) Announce(listen string) { l.self.Listen = listen }
+
+// AloneWhen sets how to tell that the Swarm has no other manager. A wrong answer can cost a change of
+// leader, and never makes a second writer. Call it before Run.
+func (l *Lease) AloneWhen(alone func() bool) { l.alone = alone }
+
+// Holder is whoever held the lease when we last looked.
+func (l *Lease) Holder() Holder {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.holder
+}
 
 // Other is the holder, if that is another controller.
 func (l *Lease) Other() (Holder, bool) {
@@ -84,20 +104,49 @@ func (l *Lease) Other() (Holder, bool) {
 	return holder, holder.ID != "" && holder.ID != l.self.ID
 }
 
-// Until is when our term ends unless it is renewed. It is past when we do not lead.
-func (l *Lease) Until() time.Time { return *l.until.Load() }
+// Held says whether our tenure is running at this instant. It is no leave to write; Secure gives that.
+func (l *Lease) Held() bool {
+	alone := l.alone()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.leading && (alone || time.Now().Before(l.tenureEnd))
+}
 
-// Held says whether our term is running at this instant.
-func (l *Lease) Held() bool { return time.Now().Before(l.Until()) }
+// Until is when our term ends unless it is renewed. It is past when we may not write.
+func (l *Lease) Until() time.Time {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.termEnd
+}
 
-// Holder is whoever held the lease when we last looked.
-func (l *Lease) Holder() Holder { return *l.holder.Load() }
+// Secure returns nil once a term is running, and has the lease renewed if none is.
+func (l *Lease) Secure(ctx context.Context) error {
+	for began := time.Now(); l.Held() && time.Since(began) < securePatience; {
+		l.want()
+		if time.Now().Before(l.Until()) {
+			return nil
+		}
+		if !wait.For(ctx, securePoll) {
+			return ctx.Err()
+		}
+	}
+	return errNoTerm
+}
 
-// Run competes until the context ends. It calls lead for each term, with a
-// context that ends with the term, and hands the lease over on the way out.
+func (l *Lease) want() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if time.Since(l.wantedAt) >= term {
+		l.wake.Send()
+	}
+	l.wantedAt = time.Now()
+}
+
+// Run competes until the context ends. It calls lead for each tenure, with a
+// context that ends with the tenure, and hands the lease over on the way out.
 func (l *Lease) Run(ctx context.Context, lead func(context.Context)) error {
 	for ctx.Err() == nil {
-		if l.try(ctx) {
+		if l.take(ctx) {
 			l.serve(ctx, lead)
 		} else {
 			wait.For(ctx, lookEvery)
@@ -107,106 +156,131 @@ func (l *Lease) Run(ctx context.Context, lead func(context.Context)) error {
 	return nil
 }
 
-// serve runs lead, and renews the lease, until the term or the context ends.
+// take begins a tenure if it may, and says whether it did.
+func (l *Lease) take(ctx context.Context) bool {
+	config, state, err := l.look(ctx)
+	if err != nil || !l.mayTake(state) {
+		l.report(ctx, err)
+		return false
+	}
+	err = l.renew(ctx, config)
+	l.report(ctx, err)
+	if err != nil {
+		return false
+	}
+	if state == damaged {
+		l.log.Warn("replacing a damaged lease", zap.String("config", configName))
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.leading = true
+	return true
+}
+
+// serve runs lead until the tenure or the context ends. The lease is kept until lead has returned,
+// since a leader that is told to stop still saves its state.
 func (l *Lease) serve(ctx context.Context, lead func(context.Context)) {
 	l.log.Info("leading", zap.String("node_id", l.self.Node))
-	leading, stop := context.WithCancel(ctx)
-	expiry := time.AfterFunc(time.Until(l.Until()), stop)
+	leading, stopLeading := context.WithCancel(ctx)
+	keeping, stopKeeping := context.WithCancel(context.WithoutCancel(ctx))
 	var work sync.WaitGroup
-	work.Go(func() { lead(leading) })
-
-	for pause := renewEvery; ; {
-		wait.For(leading, pause)
-		if leading.Err() != nil || !l.Held() {
-			break
-		}
-		if pause = lookEvery / 2; l.try(leading) {
-			expiry.Reset(time.Until(l.Until()))
-			pause = renewEvery
-		}
+	work.Go(func() {
+		defer stopKeeping()
+		lead(leading)
+	})
+	work.Go(func() {
+		defer stopLeading()
+		l.keep(keeping)
+	})
+	// A call can hang past the tenure's end, so that is watched for here.
+	for l.Held() && keeping.Err() == nil {
+		wait.For(keeping, lookEvery/10)
 	}
-	expiry.Stop()
-	stop()
+	l.resign()
+	stopKeeping()
+	stopLeading()
 	work.Wait()
-	l.until.Store(&time.Time{})
+	l.resign() // a renewal may have been answered meanwhile
 	if ctx.Err() == nil {
-		l.log.Warn("no longer leading", zap.String("why", "the lease could not be renewed in time"))
+		l.log.Warn("no longer leading", zap.String("why", l.whyLost()))
 	}
 }
 
-// try takes or renews the lease if it may, and says whether it did.
-func (l *Lease) try(ctx context.Context) bool {
-	config, free, err := l.look(ctx)
-	if err == nil && free {
-		end := time.Now().Add(term)
-		if err = l.put(ctx, config, l.self); err == nil {
-			l.until.Store(&end)
-			l.holder.Store(&l.self)
+// keep looks at the lease and renews it, until it is no longer ours or the context ends.
+func (l *Lease) keep(ctx context.Context) {
+	for pause := lookEvery; ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-l.wake:
+		case <-time.After(pause):
+		}
+		began := time.Now()
+		config, state, err := l.look(ctx)
+		// If someone removed the lease, only a running term proves that nobody has led since.
+		restore := state == absent && time.Now().Before(l.Until())
+		switch {
+		case state == unknown:
+		case restore, state == ours && l.renewalDue():
+			err = l.renew(ctx, config)
+		case state != ours:
+			l.contested = l.contested || (state == theirs && l.alone())
+			l.resign()
+			return
+		}
+		l.report(ctx, err)
+		pause = lookEvery - time.Since(began)
+		if err != nil {
+			pause = lookEvery / 2
 		}
 	}
-	switch {
-	case err == nil:
-		l.complaint = ""
-	case ctx.Err() == nil && !errors.Is(err, swarm.ErrConflict):
-		l.complain("lease unavailable", err)
-	}
-	return err == nil && free && l.Held()
 }
 
-// look reads the lease, and says whether it is ours to write.
-func (l *Lease) look(ctx context.Context) (config swarm.Config, free bool, err error) {
-	config, err = l.configs.Config(ctx, configName)
-	absent := errors.Is(err, swarm.ErrNotFound)
-	if err != nil && !absent {
-		return config, false, err
+func (l *Lease) renew(ctx context.Context, config swarm.Config) error {
+	sent := time.Now()
+	if err := l.put(ctx, config, l.self); err != nil {
+		return err
 	}
-	if config.Version != l.seenVersion {
-		l.seenVersion, l.seenAt = config.Version, time.Now()
-	}
-	expired := time.Since(l.seenAt) >= takeover
-	if absent {
-		// If someone removed it, its holder may still be within a term.
-		return swarm.Config{Name: configName, Kind: "lease"}, expired || l.Held(), nil
-	}
-
-	var stored record
-	damaged := json.Unmarshal([]byte(config.Value), &stored) != nil || stored.Format < 1
-	if stored.ID != l.self.ID {
-		l.until.Store(&time.Time{})
-	}
-	switch {
-	case stored.Format > format:
-		return config, false, fmt.Errorf("config %s is from a newer Waggle; upgrade, or remove it with `docker config rm %[1]s`", configName)
-	case damaged && expired:
-		l.log.Warn("replacing a damaged lease", zap.String("config", configName))
-	case !damaged:
-		l.holder.Store(&stored.Holder)
-	}
-	return config, expired || (!damaged && (stored.ID == "" || stored.ID == l.self.ID)), nil
+	l.renewedAt = sent
+	l.prolong(sent.Add(tenureAfterRenewal))
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.holder, l.termEnd = l.self, sent.Add(term)
+	return nil
 }
 
-// put writes the holder. Every write raises the config's version, which is how
-// the others see a renewal.
-func (l *Lease) put(ctx context.Context, config swarm.Config, holder Holder) error {
-	value, err := json.Marshal(record{format, holder})
-	if err != nil {
-		return fmt.Errorf("encode the lease: %w", err)
+func (l *Lease) prolong(end time.Time) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if end.After(l.tenureEnd) {
+		l.tenureEnd = end
 	}
-	config.Value = string(value)
-	l.seenVersion = math.MaxUint64 // whatever the next look finds is news
-	return l.configs.PutConfig(ctx, config)
+}
+
+func (l *Lease) resign() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.leading, l.termEnd, l.tenureEnd = false, time.Time{}, time.Time{}
+}
+
+func (l *Lease) whyLost() string {
+	if _, taken := l.Other(); taken {
+		return "another controller took the lease"
+	}
+	return "the lease could not be renewed in time"
 }
 
 func (l *Lease) release(ctx context.Context) {
+	l.resign()
 	if l.Holder().ID != l.self.ID {
 		return
 	}
-	ctx, cancel := context.WithTimeout(ctx, renewEvery)
+	ctx, cancel := context.WithTimeout(ctx, releaseBudget+2*min(l.speed.delay(), releaseBudget))
 	defer cancel()
 	// A renewal that was cut short may still land, and cost us one version check.
 	for {
-		config, _, err := l.look(ctx)
-		if err == nil && l.Holder().ID == l.self.ID {
+		config, state, err := l.look(ctx)
+		if state == ours {
 			err = l.put(ctx, config, Holder{})
 		}
 		if !errors.Is(err, swarm.ErrConflict) {
@@ -215,6 +289,15 @@ func (l *Lease) release(ctx context.Context) {
 			}
 			return
 		}
+	}
+}
+
+func (l *Lease) report(ctx context.Context, err error) {
+	switch {
+	case err == nil:
+		l.complaint = ""
+	case ctx.Err() == nil && !errors.Is(err, swarm.ErrConflict):
+		l.complain("lease unavailable", err)
 	}
 }
 

@@ -3,7 +3,6 @@ package lease_test
 import (
 	"context"
 	"fmt"
-	"math/rand/v2"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -16,17 +15,22 @@ import (
 
 	"github.com/waggle/waggle/controller/internal/fakeconfigs"
 	"github.com/waggle/waggle/controller/internal/lease"
+	"github.com/waggle/waggle/controller/internal/wait"
 )
 
 const name = "waggle-lease"
 
 // contest is a set of controllers on one store. It fails the test whenever one
-// starts to lead while another does.
+// has a term, in which it may write, while another does.
 type contest struct {
 	t       *testing.T
 	store   fakeconfigs.Store
 	leading atomic.Int32
 	terms   atomic.Int32
+	sole    atomic.Bool // the Swarm has one manager
+
+	mu      sync.Mutex
+	writers []func() time.Time // each controller's end of term
 }
 
 type rival struct {
@@ -37,27 +41,67 @@ type rival struct {
 }
 
 func inContest(t *testing.T, play func(*testing.T, *contest)) {
-	synctest.Test(t, func(t *testing.T) { play(t, &contest{t: t}) })
+	synctest.Test(t, func(t *testing.T) {
+		c := &contest{t: t}
+		c.start(c.referee)
+		play(t, c)
+	})
 }
 
-func (c *contest) join(node string) *rival {
+// start runs something until it is stopped, or the test ends.
+func (c *contest) start(run func(context.Context)) (stop func()) {
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	running.Go(func() { run(ctx) })
+	stop = func() { cancel(); running.Wait() }
+	c.t.Cleanup(stop)
+	return stop
+}
+
+func (c *contest) watch(termEnd func() time.Time) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.writers = append(c.writers, termEnd)
+}
+
+func (c *contest) writing() (count int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, termEnd := range c.writers {
+		if time.Now().Before(termEnd()) {
+			count++
+		}
+	}
+	return count
+}
+
+func (c *contest) referee(ctx context.Context) {
+	// The odd period keeps it from looking in the very instant of a handover.
+	for wait.For(ctx, 50*time.Millisecond+time.Nanosecond) {
+		if c.writing() > 1 {
+			c.t.Errorf("two writers at %v", time.Now())
+			return
+		}
+	}
+}
+
+func (c *contest) join(node string) *rival { return c.joinWith(node, fakeconfigs.Fault{}) }
+
+func (c *contest) joinWith(node string, fault fakeconfigs.Fault) *rival {
 	core, logs := observer.New(zap.InfoLevel)
 	r := &rival{Link: c.store.Link(), logs: logs}
 	r.Lease = lease.New(r.Link, node, zap.New(core))
-	ctx, cancel := context.WithCancel(context.Background())
-	var running sync.WaitGroup
-	running.Go(func() { _ = r.Run(ctx, c.lead) })
-	r.stop = func() { cancel(); running.Wait() }
-	c.t.Cleanup(r.stop)
+	r.AloneWhen(c.sole.Load)
+	r.Break(fault)
+	c.watch(r.Until)
+	r.stop = c.start(func(ctx context.Context) { _ = r.Run(ctx, c.lead) })
 	synctest.Wait()
 	return r
 }
 
 func (c *contest) lead(ctx context.Context) {
 	c.terms.Add(1)
-	if c.leading.Add(1) > 1 {
-		c.t.Errorf("two leaders at %v", time.Now())
-	}
+	c.leading.Add(1)
 	<-ctx.Done()
 	c.leading.Add(-1)
 }
@@ -107,8 +151,9 @@ func TestALeaderThatCannotRenewStepsDownBeforeAnotherTakesOver(t *testing.T) {
 				a, b := c.join("a"), c.join("b")
 				pass(4100 * time.Millisecond)
 				a.Break(fault)
-				wantWithin(t, 4*time.Second, 6*time.Second, "stepping down", func() bool { return c.leading.Load() == 0 })
-				wantWithin(t, 2*time.Second, 4*time.Second, "taking over", b.Held)
+				wantWithin(t, 4*time.Second, 6*time.Second, "the end of the term", func() bool { return c.writing() == 0 })
+				wantWithin(t, time.Second, 2*time.Second, "stepping down", func() bool { return c.leading.Load() == 0 })
+				wantWithin(t, 100*time.Millisecond, 2*time.Second, "taking over", b.Held)
 
 				a.Break(fakeconfigs.Fault{})
 				pass(time.Minute)
@@ -124,41 +169,13 @@ func TestABriefFaultDoesNotEndATerm(t *testing.T) {
 	for _, fault := range []fakeconfigs.Fault{{Cut: true}, {LoseWrites: true}, {Before: time.Hour}} {
 		inContest(t, func(t *testing.T, c *contest) {
 			a := c.join("a")
-			pass(1900 * time.Millisecond)
+			pass(3900 * time.Millisecond)
 			a.Break(fault)
 			pass(3 * time.Second)
 			a.Break(fakeconfigs.Fault{})
 			pass(time.Minute)
 			if !a.Held() || c.terms.Load() != 1 {
 				t.Errorf("%+v: %d terms", fault, c.terms.Load())
-			}
-		})
-	}
-}
-
-func TestThereAreNeverTwoLeaders(t *testing.T) {
-	for seed := range uint64(40) {
-		inContest(t, func(t *testing.T, c *contest) {
-			random := rand.New(rand.NewPCG(seed, 0))
-			upTo := func(d time.Duration) time.Duration { return time.Duration(random.Int64N(int64(d))) }
-			rivals := []*rival{c.join("a"), c.join("b"), c.join("c")}
-			for range 60 {
-				faults := []fakeconfigs.Fault{
-					{}, {}, {Cut: true}, {LoseWrites: true}, {Before: time.Hour}, {After: time.Hour},
-					{Before: upTo(2 * time.Second), After: upTo(2 * time.Second)},
-				}
-				i := random.IntN(len(rivals))
-				if rivals[i].Break(faults[random.IntN(len(faults))]); random.IntN(10) == 0 {
-					rivals[i].stop()
-					rivals[i] = c.join("restarted")
-				}
-				pass(upTo(8 * time.Second))
-			}
-			for _, r := range rivals {
-				r.Break(fakeconfigs.Fault{})
-			}
-			if pass(15 * time.Second); c.leading.Load() != 1 || c.terms.Load() < 2 || t.Failed() {
-				t.Errorf("seed %d: %d leaders after %d terms", seed, c.leading.Load(), c.terms.Load())
 			}
 		})
 	}

@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"maps"
 	"strings"
 	"sync"
 	"time"
@@ -45,6 +46,8 @@ type Ledger struct {
 
 type entry struct {
 	saving sync.Mutex // held over a write, so that an old value cannot land last
+	// ahead is the config as it was read before any write needed it, or nil. It is guarded by saving.
+	ahead *swarm.Config
 
 	record  Record
 	saved   Record
@@ -74,7 +77,7 @@ func Open(ctx context.Context, configs Configs, log *zap.Logger) (*Ledger, error
 	l := &Ledger{configs: configs, log: log, wake: wait.NewSignal(), entries: map[string]*entry{}}
 	for _, config := range all {
 		if key, ours := strings.CutPrefix(config.Name, prefix); ours {
-			l.entries[key] = &entry{}
+			l.entries[key] = &entry{ahead: &config}
 			l.load(l.entries[key], config)
 		}
 	}
@@ -155,6 +158,8 @@ func (l *Ledger) Run(ctx context.Context) {
 		}
 		if failing = err != nil; failing {
 			wait.For(ctx, retryEvery)
+		} else {
+			l.readAhead(ctx)
 		}
 		select {
 		case <-ctx.Done():
@@ -208,13 +213,61 @@ func (l *Ledger) Save(ctx context.Context, key string) error {
 	}
 }
 
-func (l *Ledger) write(ctx context.Context, key string, e *entry, record Record) error {
+// readAhead reads back what has been written, while no change waits. Swarm does not answer a write
+// with the new version, and the next scaling should not have to wait for it.
+func (l *Ledger) readAhead(ctx context.Context) {
+	l.mu.Lock()
+	entries := maps.Clone(l.entries)
+	l.mu.Unlock()
+	for key, e := range entries {
+		if len(l.wake) > 0 {
+			return
+		}
+		if !e.saving.TryLock() {
+			continue
+		}
+		var err error
+		if e.ahead == nil {
+			e.ahead, err = l.read(ctx, key)
+		}
+		e.saving.Unlock()
+		if err != nil {
+			return // the next write reads for itself, and reports
+		}
+	}
+}
+
+func (l *Ledger) read(ctx context.Context, key string) (*swarm.Config, error) {
 	config, err := l.configs.Config(ctx, prefix+key)
 	if errors.Is(err, swarm.ErrNotFound) {
-		config = swarm.Config{Name: prefix + key, Kind: kind, Value: encode(Record{})}
+		return &swarm.Config{Name: prefix + key, Kind: kind, Value: encode(Record{})}, nil
 	} else if err != nil {
+		return nil, err
+	}
+	return &config, nil
+}
+
+func (l *Ledger) write(ctx context.Context, key string, e *entry, record Record) error {
+	ahead := e.ahead
+	e.ahead = nil
+	l.mu.Lock()
+	readable := e.unreadable == nil
+	l.mu.Unlock()
+	if ahead != nil && readable {
+		err := l.replace(ctx, *ahead, e, record)
+		if !errors.Is(err, swarm.ErrConflict) && !errors.Is(err, swarm.ErrNotFound) {
+			return err
+		}
+	}
+	config, err := l.read(ctx, key)
+	if err != nil {
 		return err
 	}
+	return l.replace(ctx, *config, e, record)
+}
+
+// replace writes a record in place of a config, under the version check.
+func (l *Ledger) replace(ctx context.Context, config swarm.Config, e *entry, record Record) error {
 	_, unreadable := decode(config)
 	l.mu.Lock()
 	reload := unreadable != nil || e.unreadable != nil
@@ -227,7 +280,7 @@ func (l *Ledger) write(ctx context.Context, key string, e *entry, record Record)
 	}
 
 	config.Value = encode(record)
-	err = l.configs.PutConfig(ctx, config)
+	err := l.configs.PutConfig(ctx, config)
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	e.saved, e.doubted = record, err != nil
@@ -235,6 +288,7 @@ func (l *Ledger) write(ctx context.Context, key string, e *entry, record Record)
 }
 
 func (l *Ledger) remove(ctx context.Context, key string, e *entry) error {
+	e.ahead = nil
 	if err := l.configs.RemoveConfig(ctx, prefix+key); err != nil && !errors.Is(err, swarm.ErrNotFound) {
 		return err
 	}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"go.uber.org/zap"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/waggle/waggle/controller/internal/swarm"
 	"github.com/waggle/waggle/controller/internal/wait"
@@ -207,15 +208,22 @@ func (r *Reconciler) pass(ctx context.Context) error {
 
 func (r *Reconciler) listAll(ctx context.Context, was, next *Snapshot) error {
 	next.Services = make(map[string]*Service, len(was.Services))
-	if err := r.listServices(ctx, was, next, nil); err != nil {
+	// Tasks are read after their services. The nodes need not add to the wait on a slow Engine.
+	var nodes []swarm.Node
+	var tasks int
+	reads, ctx := errgroup.WithContext(ctx)
+	reads.Go(func() (err error) {
+		nodes, err = r.docker.Nodes(ctx)
 		return err
-	}
-	tasks, err := r.listTasks(ctx, next, nil)
-	if err != nil {
+	})
+	reads.Go(func() (err error) {
+		if err := r.listServices(ctx, was, next, nil); err != nil {
+			return err
+		}
+		tasks, err = r.listTasks(ctx, next, nil)
 		return err
-	}
-	nodes, err := r.docker.Nodes(ctx)
-	if err != nil {
+	})
+	if err := reads.Wait(); err != nil {
 		return err
 	}
 	next.Nodes = make(map[string]swarm.Node, len(nodes))

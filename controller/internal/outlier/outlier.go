@@ -197,12 +197,16 @@ func (r *Replacer) fail(s suspect, err error) *hold {
 func (r *Replacer) follow(ctx context.Context, world *model.Snapshot) {
 	for id, last := range r.history.stops {
 		service := world.Services[id]
+		underway := service != nil && last.Underway
+		if !underway && service != nil && min(time.Since(last.At), time.Since(r.began), time.Since(r.lastSlow[id])) < forgiveAfter {
+			continue // asking for a term would have the lease renewed for nothing
+		}
 		if !r.leading() || r.history.err != nil {
 			return
 		}
-		if service != nil && last.Underway {
+		if underway {
 			r.conclude(ctx, service, last)
-		} else if service == nil || min(time.Since(last.At), time.Since(r.began), time.Since(r.lastSlow[id])) >= forgiveAfter {
+		} else {
 			_ = r.history.put(ctx, id, stop{}) // the next look tries again
 		}
 	}

@@ -44,6 +44,13 @@ var (
 
 // Client is a connection to one manager's Engine. It is safe for concurrent use.
 type Client struct {
+	*connection
+	// permit, if set, is asked before each change to a config.
+	permit func(context.Context) error
+}
+
+type connection struct {
+	pace   pace
 	host   string
 	nodeID string
 	docker atomic.Pointer[client.Client]
@@ -67,7 +74,7 @@ func Connect(ctx context.Context, host string) (*Client, error) {
 
 // ConnectNode is Connect for any node. A worker answers only about its containers.
 func ConnectNode(ctx context.Context, host string) (*Client, error) {
-	c := &Client{host: host}
+	c := &Client{connection: &connection{host: host}}
 	docker, err := c.open("")
 	if err != nil {
 		return nil, fmt.Errorf("cannot use the Docker address: %w; set DOCKER_HOST to a socket such as unix:///var/run/docker.sock", err)
@@ -148,8 +155,9 @@ func (c *Client) awaitManager(ctx context.Context) error {
 // would strip its newer fields from a spec, and so restart every task. Call it
 // again after an outage, which may have been an upgrade, and before a write.
 func (c *Client) Negotiate(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
+	// No election holds a ping up, and the first one must get through to a slow Engine.
+	ctx, done := c.timed(ctx, listTimeout)
+	defer done()
 	was := c.docker.Load()
 	ping, err := was.Ping(ctx)
 	if err != nil {
@@ -208,8 +216,8 @@ func (c *Client) call(ctx context.Context, method, path string, query url.Values
 // list decodes a JSON array one element at a time, so that a large Swarm's
 // reply is never in memory whole.
 func list[T any](ctx context.Context, c *Client, path string, query url.Values, each func(*T) error) error {
-	ctx, cancel := context.WithTimeout(ctx, listTimeout)
-	defer cancel()
+	ctx, done := c.timed(ctx, listTimeout)
+	defer done()
 	return c.call(ctx, http.MethodGet, path, query, nil, func(decoder *json.Decoder) error {
 		if open, err := decoder.Token(); err != nil || open == nil {
 			return err

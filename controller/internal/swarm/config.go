@@ -39,8 +39,8 @@ func configOf(raw dockerswarm.Config) Config {
 
 // Config reads a config by its name.
 func (c *Client) Config(ctx context.Context, name string) (Config, error) {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
+	ctx, done := c.timed(ctx, callTimeout)
+	defer done()
 	raw, _, err := c.docker.Load().ConfigInspectWithRaw(ctx, name)
 	if err != nil {
 		return Config{}, fmt.Errorf("read config %s: %w", name, classify(err))
@@ -50,8 +50,8 @@ func (c *Client) Config(ctx context.Context, name string) (Config, error) {
 
 // Configs lists the configs of one kind.
 func (c *Client) Configs(ctx context.Context, kind string) ([]Config, error) {
-	ctx, cancel := context.WithTimeout(ctx, listTimeout)
-	defer cancel()
+	ctx, done := c.timed(ctx, listTimeout)
+	defer done()
 	only := filters.NewArgs(filters.Arg("label", kindLabel+"="+kind))
 	all, err := c.docker.Load().ConfigList(ctx, dockerswarm.ConfigListOptions{Filters: only})
 	if err != nil {
@@ -64,11 +64,26 @@ func (c *Client) Configs(ctx context.Context, kind string) ([]Config, error) {
 	return configs, nil
 }
 
+// Guarded gives a Client on the same connection that changes a config only once permit has returned nil.
+func (c *Client) Guarded(permit func(context.Context) error) *Client {
+	return &Client{connection: c.connection, permit: permit}
+}
+
+func (c *Client) permitted(ctx context.Context) error {
+	if c.permit == nil {
+		return nil
+	}
+	return c.permit(ctx)
+}
+
 // PutConfig creates a config that has no ID, and otherwise changes its Value
 // under the version check. Losing to another writer is ErrConflict either way.
 func (c *Client) PutConfig(ctx context.Context, config Config) (err error) {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
+	if err := c.permitted(ctx); err != nil {
+		return fmt.Errorf("write config %s: %w", config.Name, err)
+	}
+	ctx, done := c.timed(ctx, callTimeout)
+	defer done()
 	if len(config.Data) == 0 {
 		config.Data = []byte("State of the Waggle autoscaler. Its value is in a label.\n") // Swarm wants some
 	}
@@ -85,8 +100,11 @@ func (c *Client) PutConfig(ctx context.Context, config Config) (err error) {
 
 // RemoveConfig removes a config by its name or ID.
 func (c *Client) RemoveConfig(ctx context.Context, name string) error {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
+	if err := c.permitted(ctx); err != nil {
+		return fmt.Errorf("remove config %s: %w", name, err)
+	}
+	ctx, done := c.timed(ctx, callTimeout)
+	defer done()
 	if err := c.docker.Load().ConfigRemove(ctx, name); err != nil {
 		return fmt.Errorf("remove config %s: %w", name, classify(err))
 	}

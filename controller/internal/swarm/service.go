@@ -115,8 +115,8 @@ func (c *Client) Inspect(ctx context.Context, id string) (*Service, Specs, error
 	if err := c.Negotiate(ctx); err != nil {
 		return nil, Specs{}, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
+	ctx, done := c.timed(ctx, callTimeout)
+	defer done()
 	var raw serviceJSON
 	err := c.call(ctx, http.MethodGet, "/services/"+id, nil, nil, func(d *json.Decoder) error { return d.Decode(&raw) })
 	if err != nil {
@@ -130,8 +130,8 @@ func (c *Client) Inspect(ctx context.Context, id string) (*Service, Specs, error
 // registry credentials, which makes Swarm keep those that it has. After an
 // error that is not ErrConflict, ErrRefused or ErrNotFound the outcome is unknown.
 func (c *Client) Update(ctx context.Context, id string, version uint64, spec Spec) error {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
+	ctx, done := c.timed(ctx, callTimeout)
+	defer done()
 	query := url.Values{"version": {strconv.FormatUint(version, 10)}}
 	err := c.call(ctx, http.MethodPost, "/services/"+id+"/update", query, spec, func(*json.Decoder) error { return nil })
 	if err != nil {

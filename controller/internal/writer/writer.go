@@ -25,7 +25,7 @@ var (
 type Writer struct {
 	Docker *swarm.Client
 	Specs  *specs.Keeper
-	// LeaseEnd is when the present term ends.
+	// LeaseEnd is when the present term ends. It may wait for a renewal.
 	LeaseEnd func() time.Time
 }
 
@@ -89,8 +89,9 @@ func (w *Writer) post(ctx context.Context, service *swarm.Service, spec swarm.Sp
 	if !time.Now().Before(end) || ctx.Err() != nil {
 		return ErrNotLeading
 	}
-	// A write that has begun is seen through a shutdown, so that it gets logged.
-	ctx, cancel := context.WithDeadline(context.WithoutCancel(ctx), end)
+	// A write that has begun is seen through a shutdown, so that it gets logged. A slow Engine
+	// has its delay on top, since it was as late with the renewal from which the others count.
+	ctx, cancel := context.WithDeadline(context.WithoutCancel(ctx), end.Add(w.Docker.Delay()))
 	defer cancel()
 	err := w.Docker.Update(ctx, service.ID, service.Version, spec)
 	switch {

@@ -1,0 +1,70 @@
+package lease
+
+import (
+	"fmt"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+)
+
+const (
+	// slowCall is how long a call takes on an Engine that counts as slow. A sound one needs milliseconds.
+	slowCall = time.Second
+	// calmAfter keeps an Engine that is slow on and off from filling the log.
+	calmAfter = time.Minute
+)
+
+// speed is how long the last two answers about the lease took. One slow answer is only a hiccup.
+type speed struct {
+	mu           sync.Mutex
+	last, before time.Duration
+}
+
+func (s *speed) note(took time.Duration) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.last, s.before = took, s.last
+}
+
+func (s *speed) delay() time.Duration {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return min(s.last, s.before)
+}
+
+func (s *speed) slow() bool { return s.delay() >= slowCall }
+
+// answered takes in how long Docker took over a call.
+func (l *Lease) answered(took time.Duration) {
+	l.speed.note(took)
+	if took >= slowCall || l.alone() {
+		// Such a leader does not renew on time. It leads until it sees a successor, or hears nothing.
+		l.prolong(time.Now().Add(term + 2*took))
+	}
+	fault := l.Fault()
+	switch {
+	case fault != nil && time.Since(l.slowAt) >= calmAfter:
+		l.log.Warn("docker slow", zap.Error(fault))
+	case fault == nil && !l.slowAt.IsZero() && time.Since(l.slowAt) >= calmAfter:
+		l.log.Info("docker quick again")
+		l.slowAt = time.Time{}
+	}
+	if fault != nil {
+		l.slowAt = time.Now()
+	}
+}
+
+// Fault says that this controller's Engine is slow and what follows from that, or is nil.
+func (l *Lease) Fault() error {
+	delay := l.speed.delay()
+	if delay < slowCall {
+		return nil
+	}
+	effect := "scaling from there is late"
+	if delay >= term {
+		effect = fmt.Sprintf("nothing can be scaled from there until that is under %v", term)
+	}
+	return fmt.Errorf("the Docker Engine on node %s takes %v to answer, so %s; check that manager's CPU, memory and disk",
+		l.self.Node, delay.Round(100*time.Millisecond), effect)
+}

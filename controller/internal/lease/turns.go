@@ -1,0 +1,50 @@
+package lease
+
+import "time"
+
+const (
+	// A leader on a slow Engine offers the lease to the other managers, by not renewing it for long
+	// enough that a healthy one takes over. If none does it scales on, and offers again later.
+	offerLength = takeover + 3*lookEvery
+	offerEvery  = 2 * time.Minute
+)
+
+// handicapped says whether another manager may make a better leader than this one.
+func (l *Lease) handicapped() bool { return l.speed.slow() && !l.alone() }
+
+// mayTake says whether a controller that does not lead should write itself in.
+func (l *Lease) mayTake(state standing) bool {
+	var patience time.Duration
+	if state != ours && state != vacant {
+		patience = takeover // someone may be within a term
+	}
+	if l.handicapped() {
+		// The healthy go first, and an offer is not taken up by one who is no better. The leader
+		// that made it needs some calls to withdraw it, which are taken to be as slow as ours.
+		patience += offerLength + 4*l.speed.delay()
+	}
+	return state != newer && time.Since(l.seenAt) >= patience
+}
+
+// renewalDue says whether the leader should renew the lease that it has just seen.
+func (l *Lease) renewalDue() bool {
+	if l.handicapped() && time.Since(l.declinedAt) >= offerEvery {
+		if time.Since(l.seenAt) < offerLength {
+			return false
+		}
+		l.declinedAt = time.Now()
+	}
+	l.mu.Lock()
+	writing := time.Since(l.wantedAt) < term
+	l.mu.Unlock()
+	// The next chance is a look away, so a renewal is sent at the look nearest to its time.
+	age := time.Since(l.renewedAt) + lookEvery/2
+	switch {
+	case writing:
+		return age >= renewWhileWriting
+	case l.alone() && !l.contested:
+		return false
+	default:
+		return age+l.speed.delay() >= renewEvery
+	}
+}
