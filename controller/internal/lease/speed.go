@@ -33,7 +33,11 @@ func (s *speed) delay() time.Duration {
 	return min(s.last, s.before)
 }
 
-func (s *speed) slow() bool { return s.delay() >= slowCall }
+func (s *speed) latest() time.Duration {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.last
+}
 
 // answered takes in how long Docker took over a call.
 func (l *Lease) answered(took time.Duration) {

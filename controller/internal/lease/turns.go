@@ -9,26 +9,23 @@ const (
 	offerEvery  = 2 * time.Minute
 )
 
-// handicapped says whether another manager may make a better leader than this one.
-func (l *Lease) handicapped() bool { return l.speed.slow() && !l.alone() }
-
 // mayTake says whether a controller that does not lead should write itself in.
 func (l *Lease) mayTake(state standing) bool {
 	var patience time.Duration
 	if state != ours && state != vacant {
 		patience = takeover // someone may be within a term
 	}
-	if l.handicapped() {
+	if took := l.speed.latest(); took >= slowCall && !l.alone() {
 		// The healthy go first, and an offer is not taken up by one who is no better. The leader
 		// that made it needs some calls to withdraw it, which are taken to be as slow as ours.
-		patience += offerLength + 4*l.speed.delay()
+		patience += offerLength + 4*took
 	}
 	return state != newer && time.Since(l.seenAt) >= patience
 }
 
 // renewalDue says whether the leader should renew the lease that it has just seen.
 func (l *Lease) renewalDue() bool {
-	if l.handicapped() && time.Since(l.declinedAt) >= offerEvery {
+	if l.speed.delay() >= slowCall && !l.alone() && time.Since(l.declinedAt) >= offerEvery {
 		if time.Since(l.seenAt) < offerLength {
 			return false
 		}
