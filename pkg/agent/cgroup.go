@@ -9,38 +9,43 @@ import (
 	"time"
 )
 
-// A counter is a number in a cgroup file: the whole file, or the line that
-// starts with key.
+// A counter is a number in a cgroup file: the whole file, or the sum of the
+// lines that start with keys.
 type counter struct {
-	file, key string
+	file string
+	keys []string
 }
 
 // fileNames is all that differs between the cgroup versions.
 type fileNames struct {
-	cpu, memory, inactive counter
-	cpuUnit               uint64 // nanoseconds
+	cpu, memory counter
+	// cache is the file pages that the kernel can drop. A file that is read twice is active, and can
+	// still go. Shared memory and tmpfs cannot, and are on neither of these lists.
+	cache   counter
+	cpuUnit uint64 // nanoseconds
 }
 
-func v1Files() fileNames {
-	return fileNames{
+func v1Files() *fileNames {
+	return &fileNames{
 		cpu: counter{file: "cpuacct.usage"}, cpuUnit: 1,
-		memory:   counter{file: "memory.usage_in_bytes"},
-		inactive: counter{"memory.stat", "total_inactive_file "},
+		memory: counter{file: "memory.usage_in_bytes"},
+		cache:  counter{"memory.stat", []string{"total_inactive_file ", "total_active_file "}},
 	}
 }
 
-func v2Files() fileNames {
-	return fileNames{
-		cpu: counter{"cpu.stat", "usage_usec "}, cpuUnit: 1000,
-		memory:   counter{file: "memory.current"},
-		inactive: counter{"memory.stat", "inactive_file "},
+func v2Files() *fileNames {
+	return &fileNames{
+		cpu: counter{"cpu.stat", []string{"usage_usec "}}, cpuUnit: 1000,
+		memory: counter{file: "memory.current"},
+		cache:  counter{"memory.stat", []string{"inactive_file ", "active_file "}},
 	}
 }
 
 // A cgroup is where one container's counters are.
 type cgroup struct {
-	cpuDir, memoryDir string
-	files             fileNames
+	cpuDir    string
+	memoryDir string // empty on a node without a memory controller
+	files     *fileNames
 }
 
 func (g cgroup) read(now func() time.Duration) (Counters, error) {
@@ -48,21 +53,25 @@ func (g cgroup) read(now func() time.Duration) (Counters, error) {
 	if err != nil {
 		return Counters{}, err
 	}
-	at := now() // next to the CPU read, whose rate depends on it
-	memory, err := g.files.memory.read(g.memoryDir)
+	// The clock is read next to the CPU, whose rate depends on it.
+	counters := Counters{CPUNanos: cpu * g.files.cpuUnit, At: now(), NoMemory: g.memoryDir == ""}
+	if counters.NoMemory {
+		return counters, nil
+	}
+	counters.MemoryBytes, err = g.files.memory.read(g.memoryDir)
 	if err != nil {
 		return Counters{}, err
 	}
-	inactive, err := g.files.inactive.read(g.memoryDir)
+	cache, err := g.files.cache.read(g.memoryDir)
 	if err != nil {
 		return Counters{}, err
 	}
 	// The two files are read at different moments. Where they cross, the usage
 	// stands, as it does in docker stats.
-	if inactive < memory {
-		memory -= inactive
+	if cache < counters.MemoryBytes {
+		counters.MemoryBytes -= cache
 	}
-	return Counters{CPUNanos: cpu * g.files.cpuUnit, MemoryBytes: memory, At: at}, nil
+	return counters, nil
 }
 
 func (c counter) read(dir string) (uint64, error) {
@@ -70,10 +79,25 @@ func (c counter) read(dir string) (uint64, error) {
 	if err != nil {
 		return 0, err
 	}
+	if len(c.keys) == 0 {
+		return numberAfter("", data)
+	}
+	var sum uint64
+	for _, key := range c.keys {
+		number, err := numberAfter(key, data)
+		if err != nil {
+			return 0, fmt.Errorf("read %s: %w", c.file, err)
+		}
+		sum += number
+	}
+	return sum, nil
+}
+
+func numberAfter(key string, data []byte) (uint64, error) {
 	for line := range bytes.Lines(data) {
-		if number, ok := bytes.CutPrefix(line, []byte(c.key)); ok {
+		if number, ok := bytes.CutPrefix(line, []byte(key)); ok {
 			return strconv.ParseUint(string(bytes.TrimSpace(number)), 10, 64)
 		}
 	}
-	return 0, fmt.Errorf("%s has no line %q", c.file, c.key)
+	return 0, fmt.Errorf("no line %q", key)
 }

@@ -41,6 +41,7 @@ func post(ctx context.Context, client http.Client, addr string, body []byte, lon
 	// An empty key is not sent. It lets the transport repeat this read when a
 	// kept connection turns out to be closed, as after a restart of the agent.
 	req.Header["Idempotency-Key"] = nil
+	req.Header.Set(partialHeader, "1")
 	// An agent never redirects: whatever has taken over its address is not followed.
 	client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	resp, err := client.Do(req)

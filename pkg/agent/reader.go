@@ -22,10 +22,12 @@ const (
 type Counters struct {
 	ID          string
 	CPUNanos    uint64 // CPU time used since the container started
-	MemoryBytes uint64 // working set
+	MemoryBytes uint64 // in use, without the file cache that the kernel can drop
 	// At is the reader's monotonic clock at this read. Only differences between
 	// reads of one container mean anything.
 	At time.Duration
+	// NoMemory is true on a node without a memory controller. MemoryBytes then means nothing.
+	NoMemory bool
 }
 
 // Reader finds containers in a cgroup tree, v1 or v2, under any parent. It is
@@ -59,7 +61,7 @@ func (r *Reader) Read(ids []string) []Counters {
 	}
 	fresh := r.search(missed)
 	for _, id := range missed {
-		if fresh[id] != cached[id] {
+		if fresh[id].cpuDir != cached[id].cpuDir {
 			all, _ = r.readFrom(fresh, ids)
 			break
 		}

@@ -36,19 +36,19 @@ func v2Root(tb testing.TB) string {
 	return root
 }
 
-// addV2 and addV1 make a container that has used 7 ms, with a working set of 700 bytes.
+// addV2 and addV1 make a container that has used 7 ms, and holds 700 bytes beside its file cache.
 func addV2(tb testing.TB, root, path string) {
 	tb.Helper()
 	write(tb, "usage_usec 7000\nuser_usec 5000\nsystem_usec 2000\n", root, path, "cpu.stat")
 	write(tb, "1000\n", root, path, "memory.current")
-	write(tb, "anon 500\ninactive_anon 9\ninactive_file 300\nactive_file 200\n", root, path, "memory.stat")
+	write(tb, "anon 500\nfile 500\nshmem 200\ninactive_anon 9\ninactive_file 100\nactive_file 200\n", root, path, "memory.stat")
 }
 
 func addV1(tb testing.TB, root, cpuMount, path string) {
 	tb.Helper()
 	write(tb, "7000000\n", root, cpuMount, path, "cpuacct.usage")
 	write(tb, "1000\n", root, "memory", path, "memory.usage_in_bytes")
-	write(tb, "inactive_file 11\ntotal_inactive_anon 9\ntotal_inactive_file 300\n", root, "memory", path, "memory.stat")
+	write(tb, "inactive_file 11\ntotal_cache 500\ntotal_shmem 200\ntotal_inactive_file 100\ntotal_active_file 200\n", root, "memory", path, "memory.stat")
 }
 
 func expect(t *testing.T, got []Counters, ids ...string) {
@@ -128,7 +128,7 @@ func TestWorkingSetDoesNotWrapWhenTheFilesCross(t *testing.T) {
 	root := v2Root(t)
 	addV2(t, root, id(1))
 	write(t, "700\n", root, id(1), "memory.current")
-	write(t, "inactive_file 900\n", root, id(1), "memory.stat")
+	write(t, "inactive_file 500\nactive_file 400\n", root, id(1), "memory.stat")
 	expect(t, NewReader(root).Read([]string{id(1)}), id(1))
 }
 

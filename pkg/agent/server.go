@@ -101,7 +101,11 @@ func serveCounters(reader *Reader, w http.ResponseWriter, r *http.Request) {
 	for i, id := range ids {
 		ids[i] = strings.Clone(id)
 	}
-	reply := encodeCounters(ids, reader.Read(ids))
+	all := reader.Read(ids)
+	if r.Header.Get(partialHeader) == "" {
+		all = slices.DeleteFunc(all, func(c Counters) bool { return c.NoMemory })
+	}
+	reply := encodeCounters(ids, all)
 	w.Header().Set("Content-Type", countersType)
 	w.Header().Set("Content-Length", strconv.Itoa(len(reply)))
 	_, _ = w.Write(reply) // a controller that has gone will ask again

@@ -132,7 +132,7 @@ func BenchmarkFetch50Containers(b *testing.B) {
 	ids := manyIDs(50)
 	var all []Counters
 	for _, id := range ids {
-		all = append(all, Counters{id, 7e9, 400 << 20, time.Hour})
+		all = append(all, Counters{ID: id, CPUNanos: 7e9, MemoryBytes: 400 << 20, At: time.Hour})
 	}
 	server := replying(b, 200, countersType, encodeCounters(ids, all))
 	b.ReportAllocs()

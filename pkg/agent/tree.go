@@ -13,8 +13,9 @@ const idLength = 64
 
 // A tree is a mounted cgroup hierarchy. On v2 both directories are the root.
 type tree struct {
-	cpuDir, memoryDir string
-	files             fileNames
+	cpuDir    string
+	memoryDir string // empty without a memory controller
+	files     *fileNames
 }
 
 // openTree tells v2 from v1. A hybrid host counts as v1: its v2 mount, in
@@ -32,14 +33,35 @@ func openTree(root string) (tree, error) {
 		if has("cgroup.type") && !slices.ContainsFunc(entries, fs.DirEntry.IsDir) {
 			return tree{}, errors.New("it holds only this container's own cgroup")
 		}
-		return tree{root, root, v2Files()}, nil
+		controllers, err := os.ReadFile(filepath.Join(root, "cgroup.controllers")) //nolint:gosec // root is a setting
+		if err != nil {
+			return tree{}, err
+		}
+		t := tree{cpuDir: root, files: v2Files()}
+		if slices.Contains(strings.Fields(string(controllers)), "memory") {
+			t.memoryDir = root
+		}
+		return t, nil
 	}
 	for _, cpu := range []string{"cpu,cpuacct", "cpuacct,cpu", "cpuacct"} {
-		if has(cpu) && has("memory") {
-			return tree{filepath.Join(root, cpu), filepath.Join(root, "memory"), v1Files()}, nil
+		if !has(cpu) {
+			continue
 		}
+		t := tree{cpuDir: filepath.Join(root, cpu), files: v1Files()}
+		if has("memory") {
+			t.memoryDir = filepath.Join(root, "memory")
+		}
+		return t, nil
 	}
-	return tree{}, errors.New("it has neither cgroup.controllers (v2) nor cpuacct and memory (v1)")
+	return tree{}, errors.New("it has neither cgroup.controllers (v2) nor cpuacct (v1)")
+}
+
+func (t tree) cgroupAt(path string) cgroup {
+	group := cgroup{cpuDir: filepath.Join(t.cpuDir, path), files: t.files}
+	if t.memoryDir != "" {
+		group.memoryDir = filepath.Join(t.memoryDir, path)
+	}
+	return group
 }
 
 // containers finds every container in the tree. It goes breadth first and looks
@@ -57,7 +79,7 @@ func (t tree) containers() map[string]cgroup {
 			queue = append(queue, path)
 			id := strings.TrimSuffix(strings.TrimPrefix(entry.Name(), "docker-"), ".scope")
 			if _, seen := found[id]; !seen && validID(id) && len(found) < maxCached {
-				found[id] = cgroup{filepath.Join(t.cpuDir, path), filepath.Join(t.memoryDir, path), t.files}
+				found[id] = t.cgroupAt(path)
 			}
 		}
 	}

@@ -3,6 +3,7 @@ package agent
 import (
 	"encoding/binary"
 	"errors"
+	"math"
 	"time"
 )
 
@@ -18,6 +19,13 @@ const (
 	maxRequest   = maxIDs * (idLength + 1)
 )
 
+// A record of a node without a memory controller has noMemory for MemoryBytes. An older controller
+// would take that for a reading, so it is sent only for a request that has partialHeader.
+const (
+	noMemory      = math.MaxUint64
+	partialHeader = "Waggle-Accept-Partial"
+)
+
 // encodeCounters relies on all being in the order of ids.
 func encodeCounters(ids []string, all []Counters) []byte {
 	body := make([]byte, 0, len(all)*recordSize)
@@ -25,9 +33,13 @@ func encodeCounters(ids []string, all []Counters) []byte {
 		if len(all) == 0 || all[0].ID != id {
 			continue
 		}
+		memory := all[0].MemoryBytes
+		if all[0].NoMemory {
+			memory = noMemory
+		}
 		body = binary.BigEndian.AppendUint32(body, uint32(place))
 		body = binary.BigEndian.AppendUint64(body, all[0].CPUNanos)
-		body = binary.BigEndian.AppendUint64(body, all[0].MemoryBytes)
+		body = binary.BigEndian.AppendUint64(body, memory)
 		body = binary.BigEndian.AppendUint64(body, uint64(all[0].At))
 		all = all[1:]
 	}
@@ -45,12 +57,16 @@ func decodeCounters(ids []string, body []byte) ([]Counters, error) {
 			return nil, errors.New("the reply does not match the containers asked for")
 		}
 		last = place
-		all = append(all, Counters{
+		counters := Counters{
 			ID:          ids[place],
 			CPUNanos:    binary.BigEndian.Uint64(body[4:]),
 			MemoryBytes: binary.BigEndian.Uint64(body[12:]),
 			At:          time.Duration(binary.BigEndian.Uint64(body[20:])),
-		})
+		}
+		if counters.MemoryBytes == noMemory {
+			counters.MemoryBytes, counters.NoMemory = 0, true
+		}
+		all = append(all, counters)
 	}
 	return all, nil
 }

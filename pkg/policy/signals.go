@@ -33,7 +33,7 @@ func signals() []signalRow {
 			}},
 		}, {
 			Signal:    Signal{Name: "memory", Class: Symptom, Source: Usage, PerTask: true, Window: 5 * time.Second},
-			meaning:   "working set per task, as a percentage of its limit or as a size",
+			meaning:   "memory per task, without file cache, as a percentage of its limit or as a size",
 			threshold: percentageOrSize(),
 			fit:       fitMemory,
 		}, {

@@ -24,7 +24,7 @@ func (d *Desk) Status(ctx context.Context) (api.Status, error) {
 		LabelProblems: labelProblems(world), NodesWithoutAgent: nodesWithoutAgent(world),
 		Overrides: overrides.InForce(now), Sources: d.Sources(), Reports: d.Reports.Status(), Warnings: []string{},
 	}
-	faults := append(d.Warnings(), overrides.Err)
+	faults := append(d.Warnings(), overrides.Err, world.OtherInstall())
 	if world.Err != nil {
 		faults = append(faults, fmt.Errorf("no answer from Docker since %s: %w", world.FailingSince.UTC().Format(time.RFC3339), world.Err))
 	}

@@ -5,7 +5,6 @@ package model
 
 import (
 	"cmp"
-	"net/netip"
 	"time"
 
 	"github.com/waggle/waggle/controller/internal/swarm"
@@ -24,6 +23,10 @@ type Snapshot struct {
 	// Err is set while Docker does not answer; the rest is then from FailingSince.
 	Err          error
 	FailingSince time.Time
+
+	networks networks
+	// foreign names the services of other installs of Waggle.
+	foreign []string
 }
 
 // Service is a Swarm service with what follows from its labels and tasks.
@@ -138,29 +141,6 @@ func earlier(a, b time.Time) time.Time {
 		return a
 	}
 	return b
-}
-
-// Agents gives the address of the agent on each node that has one. An agent
-// counts before its first healthcheck has passed, since it answers by then.
-func (s *Snapshot) Agents() map[string]netip.Addr { return s.byNode(swarm.Agent) }
-
-// Restarters gives the same for the restarters.
-func (s *Snapshot) Restarters() map[string]netip.Addr { return s.byNode(swarm.Restarter) }
-
-func (s *Snapshot) byNode(role swarm.Role) map[string]netip.Addr {
-	found := make(map[string]netip.Addr, len(s.Nodes))
-	for _, service := range s.Services {
-		if service.Role != role {
-			continue
-		}
-		for _, task := range service.Tasks {
-			_, taken := found[task.NodeID]
-			if len(task.Addresses) > 0 && (task.Phase == swarm.Running || (!taken && task.ContainerID != "")) {
-				found[task.NodeID] = task.Addresses[0].IP
-			}
-		}
-	}
-	return found
 }
 
 // NodeName is a node's hostname, or its ID while that is all we know.

@@ -42,6 +42,7 @@ type Reconciler struct {
 	docker   *swarm.Client
 	defaults policy.Defaults
 	log      *zap.Logger
+	networks networks
 
 	current atomic.Pointer[Snapshot]
 	changed wait.Signal
@@ -61,7 +62,7 @@ type poll struct{ since, next time.Time }
 // NewReconciler makes a Reconciler whose Snapshot is nil until its first pass.
 func NewReconciler(docker *swarm.Client, defaults policy.Defaults, log *zap.Logger) *Reconciler {
 	return &Reconciler{
-		docker: docker, defaults: defaults, log: log,
+		docker: docker, defaults: defaults, log: log, networks: localNetworks(),
 		changed: wait.NewSignal(), wake: wait.NewSignal(),
 		polls: map[string]poll{},
 	}
@@ -164,7 +165,12 @@ func (r *Reconciler) fail(err error) {
 }
 
 func (r *Reconciler) publish(next *Snapshot) {
-	next.RoomAt = roomAt(r.Snapshot(), next, time.Now())
+	was := r.Snapshot()
+	next.RoomAt = roomAt(was, next, time.Now())
+	next.networks, next.foreign = r.networks, r.networks.foreign(next.Services)
+	if err := next.OtherInstall(); err != nil && was.OtherInstall() == nil {
+		r.log.Warn("another install", zap.Error(err))
+	}
 	r.current.Store(next)
 	r.changed.Send()
 }

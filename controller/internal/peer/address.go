@@ -57,7 +57,7 @@ func taskAddress(world *model.Snapshot, nodeID string) netip.Addr {
 	private := map[string]bool{}
 	var addresses []swarm.Address
 	for _, service := range world.Services {
-		if service.Role == "" {
+		if world.RoleOf(service) == "" {
 			continue
 		}
 		for _, task := range service.Tasks {

@@ -53,11 +53,19 @@ func (c *Client) Stats(ctx context.Context, containerID string, each func(agent.
 		if first.Read.IsZero() {
 			first = stats
 		}
-		memory := stats.MemoryStats
-		inactive := max(memory.Stats["total_inactive_file"], memory.Stats["inactive_file"]) // cgroup v1, v2
 		each(agent.Counters{
-			ID: containerID, At: stats.Read.Sub(first.Read),
-			CPUNanos: stats.CPUStats.CPUUsage.TotalUsage, MemoryBytes: memory.Usage - min(inactive, memory.Usage),
+			ID: containerID, At: stats.Read.Sub(first.Read), CPUNanos: stats.CPUStats.CPUUsage.TotalUsage,
+			MemoryBytes: withoutCache(stats.MemoryStats), NoMemory: stats.MemoryStats.Usage == 0,
 		})
 	}
+}
+
+// withoutCache leaves out the file pages that the kernel can drop, as an agent does.
+func withoutCache(memory container.MemoryStats) uint64 {
+	v1 := memory.Stats["total_inactive_file"] + memory.Stats["total_active_file"]
+	v2 := memory.Stats["inactive_file"] + memory.Stats["active_file"]
+	if cache := max(v1, v2); cache < memory.Usage {
+		return memory.Usage - cache
+	}
+	return memory.Usage
 }

@@ -105,6 +105,7 @@ func (c *checker) checkPolicy(s types.ServiceConfig) []string {
 	c.checkCount(s, p)
 	c.checkRoom(s, p)
 	c.checkStop(s, p)
+	c.checkRestart(s)
 	c.checkReporters(s, p)
 	starts := c.checkSchedules(s, p)
 	for i := range p.Schedules {

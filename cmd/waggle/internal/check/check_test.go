@@ -44,6 +44,8 @@ func TestSoundStacksDrawNoRemark(t *testing.T) {
 	for _, text := range []string{
 		web("", limited, "cpu.out=70"),
 		web("", limited, "cpu.target=90"),
+		web("restart: on-failure,", "restart_policy: {delay: 1s},", "enable=true"),
+		web("", "restart_policy: {condition: none},", ""),
 		web("", limited, "cpu.out=80 cpu.in=60 min=4"),
 		web("", "", "cpu.out=70 cpu.base=core"),
 		web(`ports: ["80:80", {target: 81, mode: host}],`, limited+"replicas: 10,", "cpu.out=70"),
@@ -62,6 +64,10 @@ func TestSoundStacksDrawNoRemark(t *testing.T) {
 func TestWhatDeploysButWouldDisappointIsAWarning(t *testing.T) {
 	for text, want := range map[string]string{
 		web("labels: [autoscale.cpu.out=70],", "", ""):                                  "move these under deploy.labels",
+		web("", "restart_policy: {condition: on-failure},", "enable=true"):              "restart_policy a replica that exits with code 0 is not",
+		web("restart: on-failure:3,", "", "enable=true"):                                "exits with code 0",
+		web("", "restart_policy: {condition: none},", "enable=true"):                    "a replica that ends is not replaced",
+		web("", "restart_policy: {max_attempts: 3},", "enable=true"):                    "used up max_attempts",
 		web("", "", "cpu.out=70"):                                                       "web: it has no CPU limit",
 		web("", limited, "cpu.out=80 cpu.in=60"):                                        "narrow: a load of 80% on 1 is 40% on 2",
 		web("ports: [{target: 8, published: 80, mode: host}],", limited, "cpu.in=30"):   "port 80 is fixed",

@@ -2,6 +2,7 @@ package check
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/docker/cli/cli/compose/types"
 
@@ -60,4 +61,24 @@ func (c *checker) checkStop(s types.ServiceConfig, p *policy.Policy) {
 	if isWorker && p.Min < p.Max && !p.HoldBusy && s.StopGracePeriod == nil {
 		c.warn(s, "a scale-in kills a busy worker after 10s; set stop_grace_period above the longest job, or autoscale.in.busy=hold")
 	}
+}
+
+func (c *checker) checkRestart(s types.ServiceConfig) {
+	restart, ends := s.Deploy.RestartPolicy, "ends"
+	if restart == nil {
+		// Docker falls back on the key that Compose uses.
+		condition, _, _ := strings.Cut(s.Restart, ":")
+		restart = &types.RestartPolicy{Condition: condition}
+	}
+	switch {
+	case restart.Condition == "on-failure":
+		ends = "exits with code 0"
+	case restart.Condition == "none":
+	case restart.MaxAttempts != nil && *restart.MaxAttempts > 0:
+		ends = "has used up max_attempts"
+	default:
+		return
+	}
+	c.warn(s, "under its restart_policy a replica that %s is not replaced, and still counts as one; "+
+		"set deploy.restart_policy.condition: any, without max_attempts", ends)
 }

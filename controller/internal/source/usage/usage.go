@@ -22,6 +22,7 @@ const (
 	NoAgent          decision.Reason = "no_agent"
 	AgentUnreachable decision.Reason = "agent_unreachable"
 	NoCounters       decision.Reason = "no_counters"
+	NoMemoryCgroup   decision.Reason = "no_memory_cgroup"
 )
 
 const (
@@ -89,18 +90,22 @@ func fill(result *source.Result, containers []*container, world *model.Snapshot,
 		task := &result.Service.Tasks[i]
 		// Swarm calls a task with a healthcheck running only once it has passed.
 		value := decision.Task{Age: now.Sub(task.Since), Healthy: result.Service.Healthcheck}
-		if c.read {
+		readable := c.read && (result.Signal.Name == "cpu" || !c.counters.NoMemory)
+		if readable {
 			value.Value, value.Measured = c.value(now, result.Target)
 		}
 		if task.Phase != swarm.Running {
 			continue
 		}
 		sample.Tasks = append(sample.Tasks, value)
-		if !c.read {
+		if !readable {
 			if unread == nil {
 				unread = map[decision.Reason][]string{}
 			}
 			reason := round.whyUnread(task.NodeID)
+			if c.read {
+				reason = NoMemoryCgroup
+			}
 			unread[reason] = append(unread[reason], world.NodeName(task.NodeID))
 		}
 	}
@@ -116,6 +121,7 @@ func describe(unread map[decision.Reason][]string) decision.Cause {
 		{Reason: NoAgent, Detail: "no agent on "},
 		{Reason: AgentUnreachable, Detail: "no answer from the agent on "},
 		{Reason: NoCounters, Detail: "no counters for a container on "},
+		{Reason: NoMemoryCgroup, Detail: "the kernel counts no memory until it is booted with cgroup_enable=memory on "},
 	} {
 		names := slices.Compact(slices.Sorted(slices.Values(unread[kind.Reason])))
 		if len(names) == 0 {
