@@ -120,7 +120,10 @@ func TestFailedRolloutStaysPausedWhileLoadAsksForMore(t *testing.T) {
 	}
 
 	// The replica that never runs is enough to stop growth by load. A pin has only the hold in its way.
-	x.Waggle(1, "pin", s.Name, "4", "--at-least")
+	reply := x.Waggle(1, "pin", s.Name, "4", "--at-least")
+	if !strings.Contains(reply, "The pin waits") || !strings.Contains(reply, "waggle rollback "+s.Name) {
+		t.Errorf("the pin was answered with %q", reply)
+	}
 	s.Stays(3, 8*time.Second)
 	if state := s.Inspect().UpdateStatus.State; state != "paused" {
 		t.Errorf("the update is %q, want paused", state)

@@ -6,6 +6,7 @@
 //	workload load [-text] HOST:PORT RATE:DURATION...  send requests round the addresses of HOST
 //	workload cpu CORES                                use the demanded percentage of CORES
 //	workload memory                                   hold the demanded MiB
+//	workload pass                                     exit at once, as a healthcheck that passes
 //	workload rabbitmq work URL QUEUE                  do a queue's jobs, one at a time
 //	workload rabbitmq publish URL QUEUE [FLAG...]     add jobs to it
 //	workload rabbitmq await URL QUEUE                 wait until no job waits
@@ -41,10 +42,12 @@ func run(ctx context.Context, args []string) error {
 		return generate(ctx, args[1:])
 	case len(args) == 2 && args[0] == "cpu":
 		return useCPU(ctx, args[1])
+	case len(args) == 1 && args[0] == "pass":
+		return nil
 	case len(args) == 1 && args[0] == "memory":
 		return holdMemory(ctx)
 	case len(args) > 3 && args[0] == "rabbitmq":
 		return useQueue(ctx, args[1], args[2], args[3], args[4:])
 	}
-	return errors.New("want web, slots N, jobs FOLDER, load HOST:PORT RATE:DURATION, cpu CORES, memory or rabbitmq VERB URL QUEUE")
+	return errors.New("want web, slots N, jobs FOLDER, load HOST:PORT RATE:DURATION, cpu CORES, memory, pass or rabbitmq VERB URL QUEUE")
 }

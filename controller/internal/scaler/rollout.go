@@ -68,7 +68,7 @@ func onTrial(service *model.Service, now time.Time) (ids []string) {
 	}
 	for _, task := range service.Tasks {
 		young := task.Phase == swarm.Running && now.Sub(task.Since) < service.Updating.Monitor
-		if !task.Outdated && (young || task.Phase == swarm.Waiting) && len(ids) < maxTrial {
+		if !task.Outdated && task.EndedOn == "" && (young || task.Phase == swarm.Waiting) && len(ids) < maxTrial {
 			ids = append(ids, task.ID)
 		}
 	}
@@ -77,7 +77,10 @@ func onTrial(service *model.Service, now time.Time) (ids []string) {
 
 // suspects are the tasks that were on trial, and have ended.
 func suspects(service *model.Service, guard ledger.Guard) []string {
-	return slices.DeleteFunc(strings.Fields(guard.Trial), func(id string) bool { return service.Task(id) != nil })
+	return slices.DeleteFunc(strings.Fields(guard.Trial), func(id string) bool {
+		task := service.Task(id)
+		return task != nil && task.EndedOn == ""
+	})
 }
 
 func hasFailed(service *model.Service, guard ledger.Guard) bool {

@@ -232,6 +232,6 @@ func rolloutOf(state dockerswarm.UpdateState) Rollout {
 	case dockerswarm.UpdateStatePaused, dockerswarm.UpdateStateRollbackPaused:
 		return Paused
 	default:
-		return Rolling // a state that we do not know is no time to write either
+		return Rolling // a state that we do not know is no time to shrink either
 	}
 }

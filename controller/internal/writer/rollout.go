@@ -35,7 +35,7 @@ func (w *Writer) Secure(ctx context.Context, seen *swarm.Service) (swarm.Fingerp
 }
 
 // Undo posts the saved good spec of a rollout that has failed: Swarm has begun a rollback, or one
-// of the suspect tasks has ended with an error.
+// of the suspect tasks has ended by itself, on the new spec.
 func (w *Writer) Undo(ctx context.Context, seen *swarm.Service, count int, suspects []string) error {
 	service, _, err := w.inspect(ctx, seen)
 	if err != nil {
@@ -46,7 +46,7 @@ func (w *Writer) Undo(ctx context.Context, seen *swarm.Service, count int, suspe
 		if err != nil {
 			return err
 		}
-		failed := func(t swarm.Task) bool { return t.Error != "" && slices.Contains(suspects, t.ID) }
+		failed := func(t swarm.Task) bool { return t.EndedOn == service.Template && slices.Contains(suspects, t.ID) }
 		if !slices.ContainsFunc(tasks, failed) {
 			return ErrNotFailed
 		}
