@@ -45,7 +45,7 @@ type Ledger struct {
 }
 
 type entry struct {
-	saving sync.Mutex // held over a write, so that an old value cannot land last
+	saving wait.Mutex // held over a write, so that an old value cannot land last
 	// ahead is the config as it was read before any write needed it, or nil. It is guarded by saving.
 	ahead *swarm.Config
 

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -46,7 +45,7 @@ type record struct {
 type Book struct {
 	configs Configs
 	log     *zap.Logger
-	editing sync.Mutex
+	editing wait.Mutex
 	current atomic.Pointer[Set]
 }
 
