@@ -8,6 +8,7 @@ services:
         rabbit=amqp://waggle:secret@198.18.0.1:5672/?management=http://198.18.0.1:15672
         frail=amqp://waggle:secret@198.18.0.1:5673/?management=http://198.18.0.1:15673
         cache=redis://198.18.0.1:6379
+        chores=redis://198.18.0.1:6380
         prom=prometheus+http://edge_prometheus:9090
   # Each health check starts a process in a container, and a dozen of those weigh on a small machine.
   # The tests with a lab of their own keep the agents' checks.

@@ -7,6 +7,9 @@
 //	workload cpu CORES                                use the demanded percentage of CORES
 //	workload memory                                   hold the demanded MiB
 //	workload pass                                     exit at once, as a healthcheck that passes
+//	workload reread                                   read a file of 50 MiB again and again
+//	workload crash DURATION ARG...                    run as ARG says, and then exit with code 1
+//	workload healthy-unless SLOT                      fail if $SLOT is SLOT, as a healthcheck
 //	workload rabbitmq work URL QUEUE                  do a queue's jobs, one at a time
 //	workload rabbitmq publish URL QUEUE [FLAG...]     add jobs to it
 //	workload rabbitmq await URL QUEUE                 wait until no job waits
@@ -46,8 +49,15 @@ func run(ctx context.Context, args []string) error {
 		return nil
 	case len(args) == 1 && args[0] == "memory":
 		return holdMemory(ctx)
+	case len(args) == 1 && args[0] == "reread":
+		return reread(ctx)
+	case len(args) > 2 && args[0] == "crash":
+		return crashAfter(ctx, args[1], args[2:])
+	case len(args) == 2 && args[0] == "healthy-unless":
+		return healthyUnless(args[1])
 	case len(args) > 3 && args[0] == "rabbitmq":
 		return useQueue(ctx, args[1], args[2], args[3], args[4:])
 	}
-	return errors.New("want web, slots N, jobs FOLDER, load HOST:PORT RATE:DURATION, cpu CORES, memory, pass or rabbitmq VERB URL QUEUE")
+	return errors.New("want web, slots N, jobs FOLDER, load HOST:PORT RATE:DURATION, cpu CORES, memory, pass, reread, " +
+		"crash DURATION ARG, healthy-unless SLOT or rabbitmq VERB URL QUEUE")
 }

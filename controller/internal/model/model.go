@@ -60,6 +60,8 @@ type Service struct {
 	Disturbed bool
 	// PostedAt is when someone was last seen to post its whole spec, changed or not.
 	PostedAt time.Time
+	// RolloutSince stands in for Swarm's stamp of the same name, and is by our clock, like the Tasks.
+	RolloutSince time.Time
 
 	// listed is true once its tasks have been listed, so that any change in them is recent.
 	listed bool
@@ -99,6 +101,14 @@ func withSpec(was *Service, spec *swarm.Service, defaults policy.Defaults, now t
 	}
 	if was != nil && was.Template != spec.Template {
 		next.forgetFailures()
+	}
+	switch {
+	case spec.RolloutSince.IsZero():
+		next.RolloutSince = time.Time{}
+	case was == nil:
+		next.RolloutSince = onOurClock(spec.RolloutSince, now)
+	case !spec.RolloutSince.Equal(was.Service.RolloutSince):
+		next.RolloutSince = now
 	}
 	next.Service = spec
 	if was == nil || was.Shape != spec.Shape {

@@ -245,3 +245,18 @@ func TestOnlyANodeThatTakesOtherTasksThanBeforeIsNewRoom(t *testing.T) {
 		}
 	}
 }
+
+func TestARolloutIsDatedByTheSameClockAsTheTasks(t *testing.T) {
+	underAnyClock(t, 1, func(r *rig) {
+		began := r.now
+		for range 2 {
+			spec := *r.service.Service
+			spec.RolloutSince = began.Add(r.skew)
+			r.service = withSpec(r.service, &spec, policy.Defaults{}, r.now)
+			r.now = r.now.Add(time.Minute)
+		}
+		if !r.service.RolloutSince.Equal(began) {
+			r.t.Errorf("it began at %s, want %s", r.service.RolloutSince, began)
+		}
+	})
+}

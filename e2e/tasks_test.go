@@ -1,0 +1,139 @@
+package e2e
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/waggle/waggle/e2e/internal/demand"
+	"github.com/waggle/waggle/e2e/internal/lab"
+)
+
+const warning = `"level":"warn"`
+
+func TestAReplicaThatIsNeverHealthyIsNamedAndBlocksNoGrowth(t *testing.T) {
+	x := parallel(t)
+	x.Must(x.Lab.SetDemand("sickly_web", lab.Demand{}))
+	x.Stack("sickly", x.File("sickly.yml", fmt.Sprintf(`
+version: "3.8"
+services:
+  web:
+    image: workload:latest
+    command: [memory]
+    volumes: [%q]
+    environment: ["SLOT={{.Task.Slot}}"]
+    healthcheck: {test: [CMD, /workload, healthy-unless, "3"], interval: 3s, retries: 2}
+    deploy:
+      replicas: 3
+      endpoint_mode: dnsrr
+      labels: [autoscale.memory.out=12MB, autoscale.min=3, autoscale.max=4, autoscale.window=2s, autoscale.out.streak=2]
+`, x.Lab.DemandDir("sickly_web")+":"+demand.Mount)))
+	s := x.Service("sickly_web")
+	s.Logs("holding", warning, "tasks_failing", "unhealthy container")
+
+	s.Set(lab.Demand{Each: 120})
+	s.Logs("scaled", `"from":3`, `"to":4`)
+}
+
+// The tasks never outlive their warm-up of 30 s.
+func TestOverloadedTasksThatKeepDyingGrowAndAreNamed(t *testing.T) {
+	x := parallel(t)
+	x.Must(x.Lab.SetDemand("dying", lab.Demand{Each: 100}))
+	x.Must(x.Lab.CreateService("dying", []string{"cpu.out=70", "warmup=30s", "max=3", "min=2"}, []string{
+		"--replicas=2", "--restart-delay=1s", "--limit-cpu=" + lab.TaskCPU,
+		"--mount=type=bind,src=" + x.Lab.DemandDir("dying") + ",dst=" + demand.Mount,
+	}, "crash", "25s", "cpu", lab.TaskCPU))
+	t.Cleanup(func() { x.Docker(1, "service", "rm", "dying") })
+	s := x.Service("dying")
+
+	s.Logs("holding", warning, "tasks_dying", "non-zero exit (1)")
+	s.Logs("scaled", `"from":2`, `"to":3`)
+}
+
+func TestWorkersThatCannotWorkAreNamedAndNotMultiplied(t *testing.T) {
+	x := parallel(t)
+	x.Serve(6380, "redis-server", "--port", "6380", "--bind", lab.HubAddress, "--protected-mode", "no", "--save", "", "--dir", t.TempDir())
+	push := func(queue string, jobs int) {
+		t.Helper()
+		command := []string{"redis-cli", "-e", "-h", lab.HubAddress, "-p", "6380", "LPUSH", queue}
+		x.Must(x.Lab.Command(t.Context(), lab.Hub, append(command, slices.Repeat([]string{"job"}, jobs)...)...).Run())
+	}
+	const policy = quick + "queue.source=chores queue.target=10 max=20 "
+
+	push("quitter", 15)
+	x.Must(x.Lab.CreateService("quitter", strings.Fields(policy+"queue.names=quitter"),
+		[]string{"--replicas=2", "--restart-condition=on-failure"}, "pass"))
+	t.Cleanup(func() { x.Docker(1, "service", "rm", "quitter") })
+	quitter := x.Service("quitter")
+
+	broken := x.CPUService(lab.Spec{Name: "broken", Labels: policy + "queue.names=broken min=0", Flags: []string{"--replicas=0"}})
+	broken.Logs("holding", `"reason":"asleep"`)
+	broken.Update("--entrypoint=/absent")
+	push("broken", 15)
+
+	quitter.Logs("holding", warning, "tasks_exited", "restart_policy condition: on-failure")
+	broken.Logs("holding", warning, "tasks_failing", "/absent")
+	woken := broken.Wanted()
+	push("broken", 40)
+	push("quitter", 40)
+	broken.Stays(woken, 15*time.Second)
+	quitter.Stays(2, 0)
+
+	broken.Update("--entrypoint=/workload")
+	broken.Reaches(6, 6)
+}
+
+func TestAnUnmeasuredTaskDoesNotHideThreeSaturatedOnes(t *testing.T) {
+	x := alone(t)
+	s := x.CPUService(lab.Spec{
+		Name: "hidden", Labels: quick + "cpu.target=70 min=4 max=5", Flags: []string{"--replicas=4", "--replicas-max-per-node=1"},
+	})
+	s.Reaches(4, 4)
+	// Of five nodes one has no task, so at least one of the two workers has one.
+	node := firstWorker
+	if x.Docker(node, "ps", "--quiet", "--filter=label=com.docker.swarm.service.name=hidden") == "" {
+		node++
+	}
+	agent, err := x.Lab.Container(node, lab.Agent)
+	x.Must(err)
+	x.Must(x.Lab.Signal(node, agent, "STOP"))
+	t.Cleanup(func() { x.Must(x.Lab.Signal(node, agent, "CONT")) })
+
+	s.Set(lab.Demand{Each: 100})
+	s.Logs("scaled", `"from":4`, `"to":5`)
+}
+
+func TestARereadFileIsNoMemoryPressure(t *testing.T) {
+	x := parallel(t)
+	x.Must(x.Lab.CreateService("reread", strings.Fields(memoryPolicy), []string{"--limit-memory=64M"}, "reread"))
+	t.Cleanup(func() { x.Docker(1, "service", "rm", "reread") })
+	s := x.Service("reread")
+	s.Reaches(1, 1)
+	s.Stays(1, 20*time.Second)
+	if row := s.Status(); row.Decision.Reason != "steady" && row.Decision.Reason != "at_min" {
+		t.Errorf("it stayed for the wrong reason: %+v", row)
+	}
+}
+
+func TestASecondInstallIsNamed(t *testing.T) {
+	x := alone(t)
+	x.Stack("second", x.File("second.yml", `
+version: "3.8"
+services:
+  agent:
+    image: workload:latest
+    command: [web]
+    deploy: {endpoint_mode: dnsrr, labels: [waggle.role=agent]}
+`))
+	x.Until("the status to name the other install", func() error {
+		if status := x.Waggle(1, "status"); !strings.Contains(status, "(second_agent)") {
+			return fmt.Errorf("it says: %s", status)
+		}
+		return nil
+	})
+	if log := x.Lab.Log().Where("another install", ""); !strings.Contains(log.String(), "second_agent") {
+		t.Errorf("the log does not name it: %s", log)
+	}
+}
