@@ -4,11 +4,14 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
+
+	"github.com/waggle/waggle/pkg/decision"
 )
 
-func TestTheManualExplainsEveryReasonCode(t *testing.T) {
+func TestEveryReasonCodeHasARowInTheTable(t *testing.T) {
 	read := func(path string) string {
 		text, err := os.ReadFile(path)
 		if err != nil {
@@ -16,7 +19,6 @@ func TestTheManualExplainsEveryReasonCode(t *testing.T) {
 		}
 		return string(text)
 	}
-	_, page, _ := strings.Cut(read("../docs/troubleshooting.md"), "## Reasons")
 	for _, pattern := range []string{"../pkg/decision/*.go", "internal/source/*.go", "internal/source/*/*.go"} {
 		paths, _ := filepath.Glob(pattern) // the patterns are well formed
 		var code strings.Builder
@@ -28,8 +30,8 @@ func TestTheManualExplainsEveryReasonCode(t *testing.T) {
 			t.Errorf("found no reason codes in %s", pattern)
 		}
 		for _, reason := range reasons {
-			if !strings.Contains(page, "`"+reason[1]+"`") {
-				t.Errorf("docs/troubleshooting.md does not explain %s", reason[1])
+			if !slices.ContainsFunc(decision.Reasons(), func(row decision.ReasonInfo) bool { return string(row.Reason) == reason[1] }) {
+				t.Errorf("pkg/decision/reasons.go has no row for %s", reason[1])
 			}
 		}
 	}

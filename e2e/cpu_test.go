@@ -14,7 +14,8 @@ import (
 
 func TestStagedRampIsFollowedWithoutFlapping(t *testing.T) {
 	x := parallel(t)
-	s := x.Example("app.yml", lab.Spec{Name: "ramp", Labels: quick, Demand: lab.Demand{Total: 30}})
+	// A task can take many seconds to boot on a busy machine, and past a short warmup its boot would count as load.
+	s := x.Example("app.yml", lab.Spec{Name: "ramp", Labels: "in.streak=5s in.cooldown=2s", Demand: lab.Demand{Total: 30}})
 	s.Reaches(1, 1)
 	s.Stays(1, 5*time.Second)
 

@@ -74,6 +74,9 @@ func decisionLines(d api.Decision, withOutlook bool) []string {
 	for _, limit := range d.Limits {
 		lines = append(lines, fmt.Sprintf("- limited from %d to %d: %s [%s]", limit.From, limit.To, limit.Why, limit.Reason))
 	}
+	if d.Fix != "" {
+		lines = append(lines, "Fix: "+d.Fix)
+	}
 	if withOutlook && d.Next != "" {
 		lines = append(lines, "Next: "+d.Next)
 	}

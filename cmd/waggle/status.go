@@ -23,7 +23,7 @@ func printStatus(p *page, status api.Status) {
 	for _, service := range status.Services {
 		rows = append(rows, serviceRow(service))
 		if service.Decision.Warning {
-			attention = append(attention, service.Name+": "+service.Decision.Why)
+			attention = append(attention, strings.TrimSpace(service.Name+": "+service.Decision.Why+" "+service.Decision.Fix))
 		}
 	}
 	if len(rows) == 0 {

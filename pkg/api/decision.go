@@ -21,8 +21,13 @@ type Decision struct {
 	Reason string `json:"reason"`
 	Why    string `json:"why"`
 	// Next says what would have to happen for the count to change.
-	Next    string `json:"next,omitempty"`
+	Next string `json:"next,omitempty"`
+	// Tone is that of Reason in the table of reasons: well, calm, waiting, held or fault.
+	Tone string `json:"tone,omitempty"`
+	// A Warning has a reason code of its own, Concern, and a Fix, which is a sentence.
 	Warning bool   `json:"warning,omitempty"`
+	Concern string `json:"concern,omitempty"`
+	Fix     string `json:"fix,omitempty"`
 	// Signal names the reading behind the proposal.
 	Signal   string    `json:"signal,omitempty"`
 	Readings []Reading `json:"readings"`

@@ -8,8 +8,9 @@ import (
 
 // backlogMemory is what a Backlog signal keeps besides its readings.
 type backlogMemory struct {
-	probes probes
-	pace   pace
+	probes   probes
+	pace     pace
+	futility futility
 	// answered is the backlog for which replicas were last asked.
 	answered float64
 }
@@ -27,7 +28,7 @@ func (t *track) backlogChanged(now time.Time, from, to int, by Reason) {
 
 func (t *track) proposeBacklog(p *policy.Policy, s *situation, r *Reading) {
 	if t.above(t.reading.low, s.Wanted) {
-		t.growBacklog(s, r)
+		t.growBacklog(p, s, r)
 		return
 	}
 	// Without a band, a backlog can be below in and still too much for one replica fewer.
@@ -35,7 +36,7 @@ func (t *track) proposeBacklog(p *policy.Policy, s *situation, r *Reading) {
 	if s.Wanted <= max(p.Min, 1) || !fewerWillDo(t.reading.high) {
 		return
 	}
-	if wait, ok := t.confirmed(t.timing.in, &t.falling, func(r point) float64 { return r.high }, fewerWillDo); !ok {
+	if wait, ok := t.confirmedLow(fewerWillDo); !ok {
 		r.Reason, r.Wait = ConfirmingIn, wait
 		return
 	}
@@ -47,9 +48,16 @@ func (t *track) proposeBacklog(p *policy.Policy, s *situation, r *Reading) {
 	t.backlog.probes.propose(p, s, formula, r)
 }
 
-func (t *track) growBacklog(s *situation, r *Reading) {
+// verdictTime is how long replicas must have run without effect to count as useless.
+func (t *track) verdictTime(p *policy.Policy) time.Duration {
+	return max(p.Warmup+t.timing.period(t.timing.in), shortestMemory)
+}
+
+func (t *track) growBacklog(p *policy.Policy, s *situation, r *Reading) {
 	backlog := t.lastingLoad()
-	if s.Running < s.Wanted && (s.Unplaceable > 0 || backlog <= t.backlog.answered*newLoadFactor) {
+	if keep, evidence := t.backlog.futility.verdict(t.reading.at, s.Wanted, t.verdictTime(p)); evidence != "" {
+		r.Proposal, r.Reason, r.Detail = keep, NotHelping, evidence
+	} else if s.Running < s.Wanted && (s.Unplaceable > 0 || backlog <= t.backlog.answered*newLoadFactor) {
 		r.Reason, r.Detail = s.shortfall()
 	} else if wait, ok := t.confirmedOut(s.Wanted); !ok {
 		r.Reason, r.Wait = ConfirmingOut, wait

@@ -128,8 +128,10 @@ type Decision struct {
 	Readings []Reading
 	// Limits are the rules that changed the proposal, in the order they applied.
 	Limits []Limit
-	// Warning marks a hold that needs someone's attention.
+	// Warning marks a service that needs someone's attention, and Concern says why. That can
+	// differ from Reason: a service may grow while some of its tasks fail.
 	Warning bool
+	Concern Cause
 }
 
 // Reading is one signal's part in a Decision.
@@ -147,6 +149,8 @@ type Reading struct {
 	// Measured of Tasks running tasks gave a value, for a per-task signal.
 	Measured int
 	Tasks    int
+	// Over counts the tasks that are above Out, for a per-task Symptom.
+	Over int
 	// Work is the latest state of the queues, if Queued.
 	Work   Work
 	Queued bool

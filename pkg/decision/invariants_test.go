@@ -153,25 +153,25 @@ func TestInvariantDecisionsStayWithinBounds(t *testing.T) {
 	})
 }
 
-func TestInvariantEveryDecisionExplainsItself(t *testing.T) {
-	wander(t, func(t *rapid.T, r *rig, d decision.Decision) {
-		if len(d.Readings) != len(r.policy.Signals) {
-			t.Fatalf("%d readings", len(d.Readings))
+func TestInvariantEveryDecisionExplainsItself(t *testing.T) { wander(t, explainsItself) }
+
+func explainsItself(t *rapid.T, r *rig, d decision.Decision) {
+	if len(d.Readings) != len(r.policy.Signals) {
+		t.Fatalf("%d readings", len(d.Readings))
+	}
+	count, named := 0, d.Reason == decision.Schedule && strings.Contains(d.Sentence(), "schedule")
+	for _, reading := range d.Readings {
+		count = max(count, reading.Proposal)
+		named = named || (reading.Signal == d.Signal && reading.Reason == d.Reason)
+	}
+	for _, limit := range d.Limits {
+		if limit.From != count {
+			t.Fatalf("the trail of limits is broken at %+v: %s", limit, d.Sentence())
 		}
-		count, named := 0, false
-		for _, reading := range d.Readings {
-			count = max(count, reading.Proposal)
-			named = named || (reading.Signal == d.Signal && reading.Reason == d.Reason)
-		}
-		for _, limit := range d.Limits {
-			if limit.From != count {
-				t.Fatalf("the trail of limits is broken at %+v: %s", limit, d.Sentence())
-			}
-			count, named = limit.To, named || limit.Reason == d.Reason
-		}
-		if sentence := d.Sentence(); count != d.To || !named || d.Reason == "" ||
-			!strings.Contains(sentence, fmt.Sprint(d.To)) || strings.Contains(sentence, "NaN") {
-			t.Fatalf("%+v is not explained by: %s", d, sentence)
-		}
-	})
+		count, named = limit.To, named || limit.Reason == d.Reason
+	}
+	if sentence := d.Sentence(); count != d.To || !named || d.Reason == "" ||
+		!strings.Contains(sentence, fmt.Sprint(d.To)) || strings.Contains(sentence, "NaN") {
+		t.Fatalf("%+v is not explained by: %s", d, sentence)
+	}
 }

@@ -16,8 +16,6 @@ const (
 	// keep the next update from ever finishing; they are asked for again later.
 	withdrawAfter = 2 * time.Minute
 	askAgainAfter = 10 * time.Minute
-	// A write hold that lasts this long is a warning.
-	lastingHold = 10 * time.Minute
 )
 
 // placement remembers how many replicas the Swarm has room for.
@@ -26,11 +24,15 @@ type placement struct {
 	room       int
 	until      time.Time
 	taskError  string
+	roomAt     time.Time // the latest Input.RoomAt
 }
 
 // limit applies the rules that shape a proposal. Each overrides those before it.
 func (s *State) limit(p *policy.Policy, now *situation, d *Decision) {
 	s.limitPace(p, now, d)
+	if trouble := now.taskTrouble(); d.To > d.From && d.Reason != Schedule && s.startups.barren(&now.Input) {
+		d.apply(Limit{Reason: trouble.Reason, To: d.From, Detail: trouble.Detail})
+	}
 	if now.Restore > d.From {
 		d.apply(Limit{Reason: Restore, To: max(d.To, now.Restore)})
 	}
@@ -71,16 +73,16 @@ func (s *State) limitPace(p *policy.Policy, now *situation, d *Decision) {
 		d.apply(Limit{Reason: Cooldown, To: d.From, Wait: wait})
 	}
 	for _, t := range s.tracks {
-		if age := now.Now.Sub(t.reading.at); t.signal.Name == d.Signal && age > freshReading {
-			d.apply(Limit{Reason: NextReading, To: d.From, Wait: max(0, t.timing.every-age)})
+		if age := now.Now.Sub(t.readAt); t.signal.Name == d.Signal && age > freshReading {
+			d.apply(Limit{Reason: NextReading, To: d.From, Wait: max(0, t.step()-age)})
 		}
 	}
 }
 
 func (s *State) limitByFallback(p *policy.Policy, now *situation, d *Decision) {
 	for _, t := range s.tracks {
-		if age := now.Now.Sub(t.unreadSince); !t.unreadSince.IsZero() && age >= lastingGap {
-			d.apply(Limit{Reason: Fallback, To: max(d.To, p.Fallback), Detail: t.signal.Name, Age: age})
+		if t.unread.holds && t.unread.held >= lastingGap {
+			d.apply(Limit{Reason: Fallback, To: max(d.To, p.Fallback), Detail: t.signal.Name, Age: now.Now.Sub(t.unread.since)})
 		}
 	}
 }
@@ -97,6 +99,9 @@ func stepOf(step policy.Step, count int) int {
 }
 
 func (m *placement) limit(now *situation, d *Decision) {
+	if !now.RoomAt.Equal(m.roomAt) {
+		*m = placement{roomAt: now.RoomAt}
+	}
 	if now.Unplaceable == 0 {
 		m.stuckSince = time.Time{}
 	} else if m.stuckSince.IsZero() {
@@ -162,7 +167,6 @@ func limitByHold(now *situation, d *Decision) {
 		d.apply(hold) // too brief to mention unless it is in the way
 	default:
 		d.override(hold)
-		d.Warning = hold.Age >= lastingHold
 	}
 }
 

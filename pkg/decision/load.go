@@ -36,7 +36,9 @@ type loadMemory struct {
 	// answered is the load for which replicas were last asked. It is infinite
 	// when that load was hidden by saturation.
 	answered float64
-	swings   swings
+	// grewFor is that load as it was at the last growth.
+	grewFor float64
+	swings  swings
 }
 
 func (t *track) recordLoad() {
@@ -75,6 +77,7 @@ func (t *track) loadChanged(now time.Time, grew, ours bool) {
 	t.load.surge, t.load.grace = grew && ours, surgeGrace
 	if grew {
 		t.load.answered = t.presentLoad()
+		t.load.grewFor, t.warmup.coldSince = t.load.answered, time.Time{}
 		t.restart()
 		return
 	}
@@ -112,13 +115,26 @@ func (t *track) followSurge(s *situation) {
 	t.load.surge = t.load.grace >= 0 || t.reading.older > t.signal.Out
 }
 
+// onlyBooting says whether the warm tasks still carry just the load that the last growth was for.
+// The new ones have then taken none of it, and what they burn is their boot.
+func (t *track) onlyBooting() bool {
+	warm, before := t.reading.low-t.reading.booting, t.load.grewFor
+	return t.reading.booting > 0 && warm <= before*newLoadFactor && warm >= before/newLoadFactor && !t.saturated()
+}
+
 func (t *track) growLoad(p *policy.Policy, s *situation, r *Reading) {
 	serving, load := t.reading.tasks, t.lastingLoad()
 	if serving < s.Wanted && (s.Unplaceable > 0 || t.load.answered == 0 || load <= t.load.answered*newLoadFactor) {
 		r.Reason, r.Detail = s.shortfall()
 		return
 	}
-	if t.load.surge && serving >= s.Wanted && len(t.run) > 0 && p.Out.Streak == (policy.Streak{}) {
+	tuned := p.Out.Streak == (policy.Streak{})
+	if tuned && t.onlyBooting() {
+		r.Reason = WarmingUp
+		return
+	}
+	hidden := math.IsInf(t.load.grewFor, 1) || t.saturated()
+	if t.load.surge && hidden && serving >= s.Wanted && len(t.run) > 0 && tuned {
 		load = t.reading.low
 	} else if wait, ok := t.confirmedOut(serving); !ok {
 		r.Reason, r.Wait = ConfirmingOut, wait

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/waggle/waggle/pkg/policy"
 )
 
 // Outlook says in plain words what would have to happen for the count to change next.
@@ -75,6 +77,8 @@ func (d Decision) growthOutlook() string {
 	for i, r := range d.Readings {
 		above := r.Signal + " stays above " + r.Unit.Format(r.Out)
 		switch {
+		case r.Reason == NotHelping && r.Class == policy.Backlog:
+			ways[i] = above + " with its replicas at work"
 		case r.Reason == NotHelping:
 			ways[i] = r.Signal + " has first fallen, and then rises above " + r.Unit.Format(r.Out) + " again"
 		case r.Reason == ConfirmingOut || r.Reason == Settling:

@@ -3,6 +3,7 @@ package decision
 import (
 	"cmp"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/waggle/waggle/pkg/policy"
@@ -22,6 +23,9 @@ type point struct {
 	older     float64 // mean of the measured tasks that are past their warm-up
 	tasks     int
 	measured  int
+	counted   int     // the tasks that low stands for
+	booting   float64 // the part of low that comes from tasks that are not warm
+	over      int     // the tasks above out, for a Symptom
 	gap       Cause
 	known     bool
 	partial   bool // the value is a lower bound
@@ -35,7 +39,7 @@ func usable(value float64) bool { return value >= 0 && !math.IsInf(value, 0) }
 
 func (t Task) usable() bool { return t.Measured && usable(t.Value) }
 
-// reduceWhole is reduce for a signal that has one value for the whole service.
+// reduceWhole is for a signal that has one value for the whole service.
 func reduceWhole(sample Sample, signal *policy.Signal) point {
 	if !sample.Known || !usable(sample.Value) {
 		return missing(sample.At, cmp.Or(sample.Gap, Cause{Reason: NoData}))
@@ -49,42 +53,52 @@ func reduceWhole(sample Sample, signal *policy.Signal) point {
 	return p
 }
 
-func reduce(sample Sample, signal *policy.Signal, warmup time.Duration) point {
-	if !signal.PerTask {
-		return reduceWhole(sample, signal)
-	}
+// reduceTasks is for a signal that has a value for each task.
+func reduceTasks(sample Sample, signal *policy.Signal, warm []bool, warmup time.Duration) point {
 	var older bucket
-	measured, highest := 0, 0.0
-	for _, task := range sample.Tasks {
+	measured, unread, highest := 0, 0, 0.0
+	for i, task := range sample.Tasks {
 		if !task.usable() {
+			// A new task needs two samples for its first value, and may have no load yet.
+			if task.Age >= max(warmup, 2*signal.Sample+lateness) {
+				unread++
+			}
 			continue
 		}
 		measured++
 		highest = max(highest, task.Value)
-		if task.Age >= warmup {
+		if warm[i] {
 			older.sum += task.Value
 			older.n++
 		}
 	}
 	if measured == 0 || (older.n == 0 && signal.BootSpike) {
-		p := missing(sample.At, whyUnread(sample, measured, warmup))
+		p := missing(sample.At, whyUnread(sample, measured, warm))
 		p.tasks, p.measured = len(sample.Tasks), measured
 		return p
 	}
 
-	p := point{at: sample.At, tasks: len(sample.Tasks), measured: measured, gap: sample.Gap, known: true}
-	p.low, p.older = older.sum, highest
+	p := point{at: sample.At, tasks: len(sample.Tasks), measured: measured, counted: measured, gap: sample.Gap, known: true}
+	p.older = highest
 	if older.n > 0 {
 		p.older = older.mean()
 	}
-	for _, task := range sample.Tasks {
-		if task.usable() && task.Age < warmup {
-			p.low += min(task.Value, p.older)
+	for i, task := range sample.Tasks {
+		if task.usable() && !warm[i] {
+			p.booting += min(task.Value, p.older)
 		}
 	}
-	p.mean = p.low / float64(measured)
-	full := max(signal.Ceiling, signal.Out, highest)
-	p.high = p.low + full*float64(p.tasks-measured)
+	p.mean = (older.sum + p.booting) / float64(measured)
+	p.low = older.sum + p.booting
+	if signal.Class == policy.Symptom {
+		p.liftToMedian(sample.Tasks, signal.Out)
+	}
+	p.high = p.low + max(signal.Ceiling, signal.Out, highest)*float64(p.tasks-measured)
+	// Most tasks speak for the rest. A few do not, or one busy task could multiply the service.
+	if measured > unread {
+		p.low += p.mean * float64(unread)
+		p.counted += unread
+	}
 	if signal.Class == policy.Symptom {
 		p.low /= float64(p.tasks)
 		p.high /= float64(p.tasks)
@@ -93,16 +107,28 @@ func reduce(sample Sample, signal *policy.Signal, warmup time.Duration) point {
 	return p
 }
 
-func whyUnread(sample Sample, measured int, warmup time.Duration) Cause {
-	if len(sample.Tasks) == 0 && sample.Gap.Reason == "" {
-		return Cause{NoData, "no task is running"}
+// liftToMedian keeps one fresh task from hiding that most are above out. A symptom is not shared
+// out as a load is: tasks at 84%, 84% and 17% of their memory are two in danger, not three at 62%.
+func (p *point) liftToMedian(tasks []Task, out float64) {
+	var over []float64
+	for _, task := range tasks {
+		if task.usable() && task.Value > out {
+			over = append(over, task.Value)
+		}
 	}
-	anyOlder := false
-	for _, task := range sample.Tasks {
-		anyOlder = anyOlder || task.Age >= warmup
+	p.over = len(over)
+	if 2*p.over > p.measured && p.mean <= out {
+		slices.Sort(over)
+		p.mean = over[p.over-1-p.measured/2]
+		p.low = p.mean * float64(p.measured)
 	}
+}
+
+func whyUnread(sample Sample, measured int, warm []bool) Cause {
 	switch {
-	case measured > 0 && !anyOlder:
+	case len(sample.Tasks) == 0 && sample.Gap.Reason == "":
+		return Cause{NoData, "no task is running"}
+	case measured > 0 && (sample.Gap.Reason == "" || !slices.Contains(warm, true)):
 		return Cause{Reason: WarmingUp}
 	case sample.Gap.Reason != "":
 		return sample.Gap

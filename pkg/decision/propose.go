@@ -1,7 +1,6 @@
 package decision
 
 import (
-	"cmp"
 	"math"
 	"time"
 
@@ -15,12 +14,17 @@ func (t *track) propose(p *policy.Policy, s *situation) Reading {
 		Out: t.signal.Out, In: t.signal.In, Target: t.signal.Target,
 		Proposal: s.Wanted, Reason: Steady,
 	}
+	t.cadence.decided(s.Now)
+	if t.unseen {
+		t.readAt, t.unseen = s.Now, false
+	}
 	if s.Wanted == 0 && !t.signal.AtZero {
-		t.gapSince, t.unreadSince = time.Time{}, time.Time{}
+		t.doubt, t.unread, t.warmup.coldSince = persistence{}, persistence{}, time.Time{}
 		r.Reason = Asleep
 		return r
 	}
 	t.read(s, &r)
+	t.followGaps(p, s.Now, &r)
 	switch {
 	case s.Wanted == 0:
 		t.proposeWake(s, &r)
@@ -35,29 +39,40 @@ func (t *track) propose(p *policy.Policy, s *situation) Reading {
 	if r.Known && s.Wanted > 0 && r.Proposal <= s.Wanted {
 		t.proposeRest(p, s, &r)
 	}
-	if (r.Reason == Steady || r.Reason == Asleep) && !t.covered(p, t.reading) {
-		r.Reason, r.Detail = Unmeasured, t.reading.gap.Detail
-		if t.reading.partial {
-			r.Reason = t.reading.gap.Reason
-		}
+	if (r.Reason == Steady || r.Reason == Asleep) && t.doubt.holds {
+		r.Reason, r.Detail = t.gap.Reason, t.gap.Detail
 	}
 	return r
+}
+
+// followGaps notes what the latest reading lacks. Waiting for a warm-up or a first measure of pace is no gap.
+func (t *track) followGaps(p *policy.Policy, now time.Time, r *Reading) {
+	unread := !r.Known && r.Reason != WarmingUp && r.Reason != Measuring
+	partly := r.Known && !t.covered(p, t.reading)
+	switch {
+	case unread:
+		t.gap = Cause{r.Reason, r.Detail}
+	case partly && t.reading.partial:
+		t.gap = t.reading.gap
+	case partly:
+		t.gap = Cause{Unmeasured, t.reading.gap.Detail}
+	}
+	t.unread.note(now, unread, mostly, lastingGap)
+	t.doubt.note(now, unread || partly, lostShare, lastingGap)
 }
 
 // read fills in the latest reading, or why there is none.
 func (t *track) read(s *situation, r *Reading) {
 	switch {
 	case t.reading.at.IsZero():
-		t.gapSince, t.unreadSince = cmp.Or(t.gapSince, s.Now), cmp.Or(t.unreadSince, s.Now)
 		r.Reason = Collecting
 		return
-	case t.stale(s.Now):
-		t.gapSince, t.unreadSince = cmp.Or(t.gapSince, t.reading.at), cmp.Or(t.unreadSince, t.reading.at)
+	case t.cadence.silent(s.Now):
 		r.Reason, r.Detail = NoData, "its source has stopped answering"
 		return
 	}
 	if t.signal.PerTask {
-		r.Measured, r.Tasks = t.reading.measured, t.reading.tasks
+		r.Measured, r.Tasks, r.Over = t.reading.measured, t.reading.tasks, t.reading.over
 	}
 	r.Work, r.Queued = t.work.last, t.work.known && t.signal.Queues != ""
 	if r.Known = t.reading.known; r.Known {

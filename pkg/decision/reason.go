@@ -1,7 +1,7 @@
 package decision
 
 // Reason is a stable code for why a decision came out as it did. Sources add
-// their own codes for missing data.
+// their own codes for missing data. Each code has a row in the table of Reasons.
 type Reason string
 
 // Reasons that a signal gives for a change.

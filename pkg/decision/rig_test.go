@@ -22,7 +22,7 @@ func parse(t failer, labels string) *policy.Policy {
 			service.CPULimit = 0
 			continue
 		}
-		service.Labels["autoscale."+key] = value
+		service.Labels["autoscale."+key] = strings.ReplaceAll(value, "_", " ")
 	}
 	result := policy.Parse(service, policy.Defaults{})
 	if result.Policy == nil {
@@ -97,7 +97,9 @@ func (r *rig) step(feeds ...feed) decision.Decision {
 	r.input.Now = r.input.Now.Add(r.policy.Sample)
 	for _, f := range feeds {
 		signal, sample := f(r)
-		sample.At = r.input.Now
+		if sample.At.IsZero() {
+			sample.At = r.input.Now
+		}
 		r.state.Observe(r.policy, signal, sample)
 	}
 	r.input.Wanted, r.input.Running = r.wanted(), len(r.running())

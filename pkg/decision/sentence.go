@@ -2,6 +2,7 @@ package decision
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -25,7 +26,16 @@ func (d Decision) Sentence() string {
 	for _, limit := range d.Limits {
 		parts = append(parts, limit.Sentence())
 	}
+	if concern := d.Concern; d.Warning && !d.names(concern.Reason) {
+		parts = append(parts, concern.Reason.Info().Sentence+aside(concern.Detail))
+	}
 	return d.action() + ": " + strings.Join(parts, "; ") + "."
+}
+
+// names says whether the sentence has a clause for a reason already.
+func (d Decision) names(reason Reason) bool {
+	return slices.ContainsFunc(d.Limits, func(l Limit) bool { return l.Reason == reason }) ||
+		slices.ContainsFunc(d.Readings, func(r Reading) bool { return r.Signal == d.Signal && r.Reason == reason })
 }
 
 func (d Decision) action() string {
@@ -47,14 +57,17 @@ func (r Reading) Sentence() string {
 	if r.Measured < r.Tasks && r.Reason != Collecting {
 		text += fmt.Sprintf(", with %d of %d tasks measured", r.Measured, r.Tasks)
 	}
+	if r.Over > 0 && r.Over < r.Measured {
+		text += fmt.Sprintf(", with %d of %d tasks above %s", r.Over, r.Measured, r.Unit.Format(r.Out))
+	}
 	return text + aside(r.Detail)
 }
 
 func (r Reading) verdict() string {
 	switch {
-	case r.Reason == WarmingUp:
+	case r.Reason == WarmingUp && !r.Known:
 		return "does not count until a task is past its warm-up"
-	case r.Reason == Collecting:
+	case r.Reason == Collecting && !r.Known:
 		return "has too few samples so far"
 	case r.Reason == Wake:
 		return "shows work" + r.work() + ", which wakes the service"
@@ -92,18 +105,16 @@ func (r Reading) verdict() string {
 		return above + ", and must stay there for " + span(r.Wait) + " more"
 	case ConfirmingIn:
 		return below + ", and must stay there for " + span(r.Wait) + " more"
-	case Starting:
-		return is + ", but replicas already asked for are not yet running"
-	case Unplaceable:
-		return is + ", but Swarm cannot place the replicas already asked for"
+	case Starting, Unplaceable, WarmingUp:
+		return is + ", but " + r.Reason.Info().Sentence
 	case Settling:
 		return above + ", and the last growth has " + span(r.Wait) + " more to show its effect"
 	case NotHelping:
-		return above + ", but more replicas are not helping: two growths did not lower it"
+		return above + ", but " + NotHelping.Info().Sentence
 	case WouldRegrow:
 		return below + ", but with one replica fewer its recent peak would be above " + r.Unit.Format(r.Out)
 	case Headroom:
-		return below + ", but its load keeps jumping, so it keeps room for the next jump"
+		return below + ", but " + Headroom.Info().Sentence
 	case TooSmall:
 		return below + ", but one replica fewer proved too few, and is tried again in " + span(r.Wait)
 	case Unmeasured:
@@ -145,18 +156,10 @@ func (l Limit) verdict() string {
 		return "the next decision is due in " + span(l.Wait)
 	case Unplaceable:
 		return fmt.Sprintf("Swarm has no room beyond %d", l.To)
-	case Withdrawn:
-		return "replicas that Swarm could not place are withdrawn"
 	case Min:
 		return fmt.Sprintf("min is %d", l.To)
 	case Max:
 		return fmt.Sprintf("max allows %d", l.To)
-	case InvalidPolicy:
-		return "its labels are invalid, so the last valid policy may only grow it"
-	case NoState:
-		return "its saved state cannot be read"
-	case Stopped:
-		return "someone scaled the service to 0, so it stays stopped until they raise the count"
 	case Restore:
 		return fmt.Sprintf("a deploy reset the count, which was %d", l.To)
 	case Fallback:
@@ -175,14 +178,10 @@ func (l Limit) verdict() string {
 		return "Swarm has been updating the service for " + span(l.Age)
 	case UpdatePaused:
 		return "an update has been paused for " + span(l.Age) + ", and a write would resume it; deploy a working spec or roll back"
-	case RecentWrite:
-		return "someone else has just changed the service"
-	case WriteFailed:
-		return "the last write failed and will be tried again"
 	case NoEngine:
 		return "Docker has not answered for " + span(l.Age)
 	default:
-		return strings.ReplaceAll(string(l.Reason), "_", " ")
+		return l.Reason.Info().Sentence
 	}
 }
 

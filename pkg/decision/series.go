@@ -65,6 +65,13 @@ func (s *series) mean() (mean float64, n int) {
 	return all.mean(), int(all.n)
 }
 
+func (s *series) total() (sum float64) {
+	for _, b := range s.buckets {
+		sum += b.sum
+	}
+	return sum
+}
+
 func (s *series) peak() float64 {
 	peak := 0.0
 	for _, b := range s.buckets {

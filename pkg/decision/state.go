@@ -7,9 +7,6 @@ import (
 	"github.com/waggle/waggle/pkg/policy"
 )
 
-// lastingGap is how long a signal may be unreadable before that is a warning.
-const lastingGap = time.Minute
-
 // State is what decisions remember about one service. The zero State is ready
 // to use, and knows nothing: it may grow a service at once, and shrinks it only
 // after a full scale-in period. It is not safe for concurrent use.
@@ -19,6 +16,8 @@ type State struct {
 	wanted    int
 	asked     request
 	placement placement
+	startups  startups
+	overload  overload
 	calendar  calendar
 }
 
@@ -58,9 +57,13 @@ func (s *State) Observe(p *policy.Policy, signal string, sample Sample) {
 func (s *State) Decide(p *policy.Policy, in Input) Decision {
 	p, scheduled := s.calendar.at(p, in.Now)
 	s.follow(p)
-	if in.Wanted != s.wanted && !s.previous.IsZero() {
-		s.changed(in.Now, s.wanted, in.Wanted)
+	switch {
+	case s.previous.IsZero():
+		s.startups.awaited = !in.Proven // an earlier leader may have asked for them
+	case in.Wanted != s.wanted:
+		s.changed(&in, s.wanted, in.Wanted)
 	}
+	s.startups.follow(&in)
 	now := situation{Input: in, previous: s.previous}
 	s.wanted, s.previous = in.Wanted, in.Now
 
@@ -69,14 +72,16 @@ func (s *State) Decide(p *policy.Policy, in Input) Decision {
 		Min: p.Min, Max: p.Max, Scheduled: scheduled, Reason: NoSignals,
 		Readings: make([]Reading, len(s.tracks)),
 	}
+	working := s.startups.working(now)
 	for i, t := range s.tracks {
-		d.Readings[i] = t.propose(p, &now)
+		d.Readings[i] = t.propose(p, &working)
+		d.Readings[i].forAll(&now, &working)
 	}
 	s.combine(&d)
 	d.proposeBySchedule()
 	proposed := d.Reason
 	s.limit(p, &now, &d)
-	s.warn(&d)
+	s.warn(p, &now, &d)
 
 	if d.To != d.From {
 		s.asked = request{from: d.From, to: d.To}
@@ -105,8 +110,12 @@ func (s *State) follow(p *policy.Policy) {
 	}
 }
 
-func (s *State) changed(now time.Time, from, to int) {
-	ours := s.asked.from == from && s.asked.to == to
+func (s *State) changed(in *Input, from, to int) {
+	if to > from {
+		s.startups.grew(from, in)
+		s.overload = overload{}
+	}
+	now, ours := in.Now, s.asked.from == from && s.asked.to == to
 	for _, t := range s.tracks {
 		var by Reason
 		if ours && s.asked.signal == t.signal.Name {
@@ -149,7 +158,7 @@ func interest(r *Reading) int {
 		return 5
 	case (r.Reason == Asleep || r.Reason == Idle) && !r.Queued:
 		return -1
-	case r.Reason == NotHelping || r.Reason == Unplaceable:
+	case r.Reason.Info().Tone == Fault:
 		return 4
 	case !r.Known || r.Reason == Unmeasured || r.Detail != "":
 		return 3
@@ -159,21 +168,5 @@ func interest(r *Reading) int {
 		return 1 // it is what keeps the others' quiet from counting
 	default:
 		return 0
-	}
-}
-
-func (s *State) warn(d *Decision) {
-	if d.To != d.From {
-		return
-	}
-	switch d.Reason {
-	case NotHelping, Unplaceable, Ceiling, UpdatePaused, WriteFailed, NoEngine, NoState, InvalidPolicy:
-		d.Warning = true
-	case WarmingUp, Measuring:
-	default:
-		for i, t := range s.tracks {
-			lasting := !t.gapSince.IsZero() && d.At.Sub(t.gapSince) >= lastingGap
-			d.Warning = d.Warning || (lasting && d.Readings[i].Reason == d.Reason)
-		}
 	}
 }

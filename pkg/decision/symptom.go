@@ -99,7 +99,7 @@ func (t *track) growSymptom(p *policy.Policy, s *situation, r *Reading) {
 	case m.trial && m.after.n == 0:
 		r.Reason, r.Wait = Settling, max(0, m.judgeAt.Sub(s.Now))
 	case t.futileSoFar() >= futileGrowths:
-		r.Reason = NotHelping
+		r.Reason, r.Detail = NotHelping, "two growths did not lower it"
 	case !confirmed:
 		r.Reason, r.Wait = ConfirmingOut, wait
 	default:

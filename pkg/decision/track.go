@@ -18,8 +18,10 @@ const (
 	// a scale-in was too much, so it needs less.
 	quietPeriod      = 2 * time.Minute
 	quietPeriodTasks = time.Minute
-	// lateness is how far behind its cadence a reading may be and still count.
-	lateness = 3 * time.Second
+	// A scale-in streak may lack readings for lostShare of its time.
+	lostShare = 0.25
+	// A window with leastShare of its samples is enough to grow on.
+	leastShare = 0.5
 )
 
 // track follows one signal of one service, from samples to readings and streaks.
@@ -27,15 +29,25 @@ type track struct {
 	signal policy.Signal
 	timing timing
 
+	cadence     cadence
+	warmup      warmup
 	lows, highs series    // the samples in the window
 	reading     point     // the latest; its time is zero before the first
-	gapSince    time.Time // since when it has given too little to shrink on
-	unreadSince time.Time // since when it has given nothing, for a cause other than a fresh start
+	readAt      time.Time // of the first decision after the latest reading that counted
+	unseen      bool      // no decision has followed that reading yet
 	work        workMemory
 
-	run     []point // the latest readings since the count changed, oldest first
-	rising  series  // low values over the scale-out period
-	falling series  // high values over the scale-in period
+	doubt  persistence // of too little to shrink on
+	unread persistence // of no value at all
+	gap    Cause       // the latest cause of either
+
+	// Streaks hold only readings with a value. The time between those counts against a scale-in.
+	countedAt time.Time
+	wholeAt   time.Time // of the latest that was enough to shrink on
+	run       []point   // the latest readings since the count changed, oldest first
+	rising    series    // low values over the scale-out period
+	falling   series    // high values over the scale-in period
+	lost      series    // seconds without such a value, over the same period
 
 	load    loadMemory
 	backlog backlogMemory
@@ -93,68 +105,99 @@ func (t *track) follow(p *policy.Policy, signal *policy.Signal) {
 	if timing.period(timing.in) > t.timing.period(t.timing.in) {
 		t.falling.reset()
 	}
-	t.timing = timing
+	t.timing, t.cadence.asked = timing, signal.Sample
 }
+
+// step is the time from one reading to the next.
+func (t *track) step() time.Duration { return max(t.timing.every, t.cadence.step()) }
 
 // observe takes in a sample, and makes a reading when one is due.
 func (t *track) observe(p *policy.Policy, sample Sample) {
-	next := reduce(sample, &t.signal, p.Warmup)
-	if !t.signal.PerTask {
-		t.work.observe(sample, next)
+	t.cadence.sampled(sample.At)
+	var next point
+	if t.signal.PerTask {
+		next = reduceTasks(sample, &t.signal, t.warmup.sort(sample, &t.signal, p.Warmup), p.Warmup)
+	} else {
+		next = reduceWhole(sample, &t.signal)
+		t.work.observe(sample, next, t.cadence.patience())
+	}
+	if t.signal.Class == policy.Backlog && next.known {
+		t.backlog.futility.observe(sample, t.verdictTime(p))
 	}
 	if t.signal.Deadline > 0 {
 		next = t.backlog.pace.inSeconds(next, sample.Work, t.signal.Deadline)
 	}
-	// Half a sample of slack keeps jitter from moving a sample across an edge.
-	slack := t.signal.Sample / 2
 	if next.known && t.signal.Stat == "" {
-		t.lows.add(next.at, next.low, t.signal.Window-slack)
-		t.highs.add(next.at, next.high, t.signal.Window-slack)
-		var n int
-		next.low, n = t.lows.mean()
-		next.high, _ = t.highs.mean()
-		if float64(n) < p.Coverage*float64(t.signal.Window/t.signal.Sample) {
-			next = missing(next.at, Cause{Reason: Collecting})
-		} else if n > 1 && t.signal.PerTask {
-			next.mean = t.perReplica(next.low, next.tasks) * float64(next.tasks) / float64(next.measured)
-		} else if n > 1 {
-			next.mean = t.perReplica(next.low, next.tasks)
-		}
+		next = t.average(p, next)
 	}
-	// A window that has just filled or failed, or a new cause of that, is news at any interval.
-	news := next.known != t.reading.known || (!next.known && next.gap.Reason != t.reading.gap.Reason)
-	if news || next.at.Sub(t.reading.at) >= t.timing.every-slack {
-		t.record(p, next)
+	// Half a sample of slack keeps jitter from moving a sample across an edge.
+	due := t.countedAt.IsZero() || next.at.Sub(t.countedAt) >= t.timing.every-t.signal.Sample/2
+	if !t.covered(p, next) {
+		next.high = math.Inf(1)
+	}
+	// A window that has just filled or failed is news at any interval, but counts for no streak.
+	if due || !next.known || !t.reading.known {
+		t.reading = next
+	}
+	if due && next.known {
+		t.count(next)
 	}
 }
 
-func (t *track) record(p *policy.Policy, next point) {
-	if t.stale(next.at) {
-		t.restart()
+// average turns a sample into the mean of its window.
+func (t *track) average(p *policy.Policy, next point) point {
+	span := t.signal.Window - t.signal.Sample/2
+	t.lows.add(next.at, next.low, span)
+	t.highs.add(next.at, next.high, span)
+	var n int
+	next.low, n = t.lows.mean()
+	next.high, _ = t.highs.mean()
+	if due := float64(t.signal.Window / t.cadence.step()); float64(n) < p.Coverage*due {
+		if float64(n) < leastShare*due || t.lows.remaining(next.at, span) > 0 {
+			return missing(next.at, Cause{Reason: Collecting})
+		}
+		next.partial, next.gap = true, cmp.Or(next.gap, Cause{Collecting, "too many of its samples are lost"})
 	}
-	if next.known && t.covered(p, next) {
-		t.gapSince = time.Time{}
-	} else {
-		next.high = math.Inf(1)
-		t.gapSince = cmp.Or(t.gapSince, next.at)
+	if n > 1 {
+		next.mean = t.perReplica(next.low, next.tasks)
 	}
-	if reason := next.gap.Reason; next.known || reason == WarmingUp || reason == Measuring {
-		t.unreadSince = time.Time{}
-	} else {
-		t.unreadSince = cmp.Or(t.unreadSince, next.at)
+	if n > 1 && t.signal.PerTask {
+		next.mean *= float64(next.tasks) / float64(next.counted)
 	}
-	t.reading = next
+	return next
+}
 
+// count adds a reading to the streaks.
+func (t *track) count(next point) {
+	switch gap := next.at.Sub(t.countedAt); {
+	case gap > lastingGap+t.step():
+		t.restart()
+	case gap > max(3*t.step(), t.timing.out.Period/2):
+		t.rising.reset()
+	}
+	t.countedAt, t.unseen = next.at, true
 	t.extendRun(next)
 	if t.timing.out.Period > 0 {
 		t.rising.add(next.at, next.low, t.timing.out.Period)
 	}
-	t.falling.add(next.at, next.high, t.timing.period(t.timing.in))
+	if !math.IsInf(next.high, 1) {
+		t.countWhole(next)
+	}
 	if t.signal.Class == policy.Symptom {
 		t.recordSymptom()
 	} else {
 		t.recordLoad()
 	}
+}
+
+func (t *track) countWhole(next point) {
+	period, lost := t.timing.period(t.timing.in), next.at.Sub(t.wholeAt)-t.step()
+	if t.falling.began.IsZero() || lost < t.step()/2 {
+		lost = 0 // before the streak began, or only jitter
+	}
+	t.wholeAt = next.at
+	t.lost.add(next.at, lost.Seconds(), period)
+	t.falling.add(next.at, next.high, period)
 }
 
 // extendRun counts a reading once, however often its source repeats it.
@@ -165,18 +208,14 @@ func (t *track) extendRun(next point) {
 		t.run[last] = next
 		return
 	}
-	if keep := max(t.timing.out.Readings, t.timing.in.Readings, saturatedReadings); len(t.run) >= keep {
+	if keep := max(t.timing.out.Readings, 2*t.timing.in.Readings, saturatedReadings); len(t.run) >= keep {
 		t.run = slices.Delete(t.run, 0, len(t.run)-keep+1)
 	}
 	t.run = append(t.run, next)
 }
 
 func (t *track) covered(p *policy.Policy, r point) bool {
-	return !r.partial && float64(r.measured) >= p.Coverage*float64(r.tasks)
-}
-
-func (t *track) stale(now time.Time) bool {
-	return now.Sub(t.reading.at) > t.timing.every+t.signal.Sample+lateness
+	return r.known && !r.partial && float64(r.measured) >= p.Coverage*float64(r.tasks)
 }
 
 // restart forgets the streaks.
@@ -184,6 +223,7 @@ func (t *track) restart() {
 	t.run = t.run[:0]
 	t.rising.reset()
 	t.falling.reset()
+	t.lost.reset()
 }
 
 // perReplica is what each of n replicas would show of a point's value.
@@ -206,8 +246,16 @@ func (t *track) confirmedOut(n int) (time.Duration, bool) {
 
 // confirmedIn is confirmedOut for readings below in.
 func (t *track) confirmedIn(n int) (time.Duration, bool) {
-	return t.confirmed(t.timing.in, &t.falling,
-		func(r point) float64 { return r.high }, func(v float64) bool { return t.below(v, n) })
+	return t.confirmedLow(func(high float64) bool { return t.below(high, n) })
+}
+
+// confirmedLow says whether a scale-in streak of such values is served, with few readings lost.
+func (t *track) confirmedLow(low func(float64) bool) (time.Duration, bool) {
+	wait, ok := t.confirmed(t.timing.in, &t.falling, func(r point) float64 { return r.high }, low)
+	if math.IsInf(t.reading.high, 1) || t.lost.total() > lostShare*t.timing.period(t.timing.in).Seconds() {
+		return max(wait, t.step()), false
+	}
+	return wait, ok
 }
 
 func (t *track) confirmed(s policy.Streak, past *series, value func(point) float64, beyond func(float64) bool) (time.Duration, bool) {
@@ -217,10 +265,16 @@ func (t *track) confirmed(s policy.Streak, past *series, value func(point) float
 		return wait, !broken && wait == 0
 	}
 	need := s.Readings
-	for i := len(t.run) - 1; i >= 0 && need > 0 && beyond(value(t.run[i])); i-- {
+	for _, r := range slices.Backward(t.run) {
+		if math.IsInf(value(r), 1) {
+			continue // it has no such value
+		}
+		if need == 0 || !beyond(value(r)) {
+			break
+		}
 		need--
 	}
-	return time.Duration(need) * t.timing.fresh, need == 0
+	return time.Duration(need) * max(t.timing.fresh, t.step()), need == 0
 }
 
 // latest gives up to n of the newest readings since the count changed.

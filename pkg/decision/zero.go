@@ -14,6 +14,8 @@ type workMemory struct {
 	value float64
 	at    time.Time
 	known bool
+	// wholeAt is the time of the last sample that lacked nothing.
+	wholeAt time.Time
 	// waitingAt is the last time at which a message waited, or may have.
 	waitingAt time.Time
 	// quietSince began the present run of samples with no sign of work.
@@ -25,20 +27,26 @@ type workMemory struct {
 // progressSpan covers a few refreshes of a source's rates.
 const progressSpan = 15 * time.Second
 
-func (m *workMemory) observe(sample Sample, reduced point) {
+// observe passes over a lost sample, which shows no more than the time between two samples does.
+// Work may have waited in a gap that is longer than patience.
+func (m *workMemory) observe(sample Sample, reduced point, patience time.Duration) {
 	w, whole := sample.Work, reduced.known && !reduced.partial
 	if passed := sample.At.Sub(m.at).Seconds(); reduced.known && w.Rated {
 		m.progress.add(sample.At, w.Completing, progressSpan)
 	} else if reduced.known && m.known && passed > 0 {
 		m.progress.add(sample.At, (m.last.Waiting-w.Waiting)/passed, progressSpan)
 	}
-	if !whole || w.Waiting > 0 || m.at.IsZero() {
+	if w.Waiting > 0 || sample.At.Sub(m.wholeAt) > patience {
 		m.waitingAt = sample.At
 	}
-	if whole && sample.Value+w.Waiting+w.Busy == 0 && (!w.Rated || w.Arriving+w.Completing == 0) {
-		m.quietSince = cmp.Or(m.quietSince, sample.At)
-	} else {
+	switch working := sample.Value+w.Waiting+w.Busy > 0 || (w.Rated && w.Arriving+w.Completing > 0); {
+	case reduced.known && working:
 		m.quietSince = time.Time{}
+	case whole:
+		m.quietSince = cmp.Or(m.quietSince, sample.At)
+	}
+	if whole {
+		m.wholeAt = sample.At
 	}
 	m.last, m.value, m.at, m.known = w, sample.Value, sample.At, reduced.known
 }
@@ -49,7 +57,7 @@ func (m *workMemory) observe(sample Sample, reduced point) {
 func (t *track) obstacle() Reason {
 	m := &t.work
 	switch unseen := m.last.BusyAt.IsZero(); {
-	case m.last.Busy > 0 || !m.at.After(m.waitingAt):
+	case m.last.Busy > 0 || !m.at.After(m.waitingAt) || m.at.After(m.wholeAt):
 		return Busy
 	case unseen && !t.signal.Blind:
 		return Blind
@@ -64,7 +72,7 @@ func (t *track) obstacle() Reason {
 func (t *track) proposeWake(s *situation, r *Reading) {
 	m := &t.work
 	switch {
-	case !m.known || s.Now.Sub(m.at) > t.signal.Sample+lateness:
+	case !m.known || t.cadence.silent(s.Now):
 	case m.value+m.last.Waiting+m.last.Busy > 0:
 		r.Proposal, r.Reason, r.Detail = 1, Wake, ""
 		// With no worker, nothing that waits is a blip.

@@ -32,11 +32,16 @@ func (s *starts) at(i int) *int64 {
 	return &(*s)[i]
 }
 
+// framesWithFailures is the format of a chunk in which some input has failing tasks or a RoomAt.
+// Any other chunk stays at format 1, which every Waggle reads.
+const framesWithFailures = 2
+
 // tape is a chunk of frames in the making. It loses no digit, or a replay could decide otherwise.
 type tape struct {
 	encoder
 	start  int64
 	starts starts
+	roomAt time.Time
 }
 
 func (t *tape) sample(signal string, s *decision.Sample) {
@@ -59,7 +64,8 @@ func (t *tape) sample(signal string, s *decision.Sample) {
 	t.int(len(s.Tasks))
 	for i, task := range s.Tasks {
 		before, started := t.starts.at(i), t.clock-int64(task.Age)
-		if t.flags(task.Measured, started != *before); started != *before {
+		t.flags(task.Measured, started != *before, task.Healthy)
+		if started != *before {
 			t.long(started - *before)
 			*before = started
 		}
@@ -69,7 +75,9 @@ func (t *tape) sample(signal string, s *decision.Sample) {
 
 func (t *tape) input(in *decision.Input, to int) {
 	hold := in.Hold != decision.Cause{}
-	t.flags(false, in.GrowOnly, in.Stopped, hold, in.Pause != nil, in.Pin != nil)
+	// RoomAt matters only when it changes, and is left out until then.
+	extras := in.Failing+in.Exited+in.Deaths > 0 || !in.RoomAt.Equal(t.roomAt)
+	t.flags(false, in.GrowOnly, in.Stopped, hold, in.Pause != nil, in.Pin != nil, in.Proven, extras)
 	t.now(in.Now)
 	for _, n := range [...]int{to, in.Wanted, in.Running, in.Unplaceable, in.Withdrawable, in.Restore, in.MaxTotal, in.Others} {
 		t.int(n)
@@ -88,6 +96,13 @@ func (t *tape) input(in *decision.Input, to int) {
 			t.time(o.Until)
 		}
 	}
+	if extras {
+		t.body[0], t.roomAt = framesWithFailures, in.RoomAt
+		for _, n := range [...]int{in.Failing, in.Exited, in.Deaths} {
+			t.int(n)
+		}
+		t.time(in.RoomAt)
+	}
 }
 
 func (t *tape) cause(c decision.Cause) {
@@ -99,10 +114,11 @@ func (t *tape) cause(c decision.Cause) {
 type player struct {
 	*decoder
 	starts starts
+	roomAt time.Time
 }
 
 func readFrames(body []byte) (frames []Frame, err error) {
-	p := player{decoder: decode(body)}
+	p := player{decoder: decodeUpTo(body, framesWithFailures)}
 	for p.more() {
 		if p.body[0]&1 != 0 {
 			frames = append(frames, p.sample())
@@ -127,20 +143,21 @@ func (p *player) sample() Frame {
 		s.Gap = p.cause()
 	}
 	for i := range p.count() {
-		var measured, changed bool
+		var measured, changed, healthy bool
 		started := p.starts.at(i)
-		if p.flags(&measured, &changed); changed {
+		p.flags(&measured, &changed, &healthy)
+		if changed {
 			*started += p.long()
 		}
-		s.Tasks = append(s.Tasks, decision.Task{Age: time.Duration(p.clock - *started), Value: p.float(), Measured: measured})
+		s.Tasks = append(s.Tasks, decision.Task{Age: time.Duration(p.clock - *started), Value: p.float(), Measured: measured, Healthy: healthy})
 	}
 	return Frame{Signal: signal, Sample: &s}
 }
 
 func (p *player) input() Frame {
 	var in decision.Input
-	var hold, paused, pinned bool
-	p.flags(new(bool), &in.GrowOnly, &in.Stopped, &hold, &paused, &pinned)
+	var hold, paused, pinned, extras bool
+	p.flags(new(bool), &in.GrowOnly, &in.Stopped, &hold, &paused, &pinned, &in.Proven, &extras)
 	in.Now = p.now()
 	frame := Frame{Input: &in}
 	for _, n := range [...]*int{&frame.To, &in.Wanted, &in.Running, &in.Unplaceable, &in.Withdrawable, &in.Restore, &in.MaxTotal, &in.Others} {
@@ -156,6 +173,10 @@ func (p *player) input() Frame {
 	if pinned {
 		in.Pin = p.override()
 	}
+	if extras {
+		in.Failing, in.Exited, in.Deaths, p.roomAt = p.int(), p.int(), p.int(), p.time()
+	}
+	in.RoomAt = p.roomAt
 	return frame
 }
 

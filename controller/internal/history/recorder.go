@@ -49,6 +49,7 @@ func (r *recorder) record(at time.Time) *tape {
 	}
 	if len(t.body) == 0 {
 		t.reset()
+		t.roomAt = time.Time{}
 		// Chunks are read in the order of their starts, and a sample can be older than the frame before it.
 		t.start, t.starts = max(at.UnixNano(), t.start+1), t.starts[:0]
 	}

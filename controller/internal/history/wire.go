@@ -78,8 +78,10 @@ type decoder struct {
 	err   error
 }
 
-func decode(body []byte) *decoder {
-	if len(body) == 0 || body[0] != format {
+func decode(body []byte) *decoder { return decodeUpTo(body, format) }
+
+func decodeUpTo(body []byte, newest byte) *decoder {
+	if len(body) == 0 || body[0] < format || body[0] > newest {
 		return &decoder{err: errBody}
 	}
 	return &decoder{body: body[1:]}

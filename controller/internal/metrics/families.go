@@ -22,7 +22,7 @@ type families struct {
 	wanted, running, least, most           family
 	reason, warning, decisions, scalings   family
 	labels, source, refused, unknownSender family
-	faults                                 family
+	concern, faults                        family
 }
 
 func newFamilies() *families {
@@ -48,7 +48,8 @@ func newFamilies() *families {
 	f.least = gauge("waggle_replicas_min", "The lower bound in force.", "service")
 	f.most = gauge("waggle_replicas_max", "The upper bound in force.", "service")
 	f.reason = gauge("waggle_service_reason", "1 for the reason of the latest decision.", "service", "reason")
-	f.warning = gauge("waggle_service_warning", "1 while a hold needs attention.", "service")
+	f.warning = gauge("waggle_service_warning", "1 while a service needs attention.", "service")
+	f.concern = gauge("waggle_service_concern", "1 for the cause of a warning, with its fix. Absent without one.", "service", "reason", "fix")
 	f.decisions = counter("waggle_decisions_total", "Decisions, holds included.", "service", "reason")
 	f.scalings = counter("waggle_scalings_total", "Counts that Waggle wrote.", "service", "direction", "reason")
 	f.labels = gauge("waggle_label_problems", "A service's invalid or ignored labels. Absent while it has neither.", "service", "kind")

@@ -53,6 +53,9 @@ func (s scrape) addService(service api.Service) {
 	s.add(s.most, float64(d.Max), name)
 	s.add(s.reason, 1, name, d.Reason)
 	s.add(s.warning, truth(d.Warning), name)
+	if d.Warning {
+		s.add(s.concern, 1, name, d.Concern, d.Fix)
+	}
 	for _, r := range d.Readings {
 		unit, per := string(r.Unit), 1.0
 		if r.Unit == policy.Percent {

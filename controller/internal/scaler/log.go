@@ -36,13 +36,17 @@ type standing struct {
 func (s *Scaler) logStanding(m *managed) {
 	d := m.last
 	now := standing{reason: d.Reason, warning: d.Warning, direction: cmp.Compare(d.To, d.From)}
+	if d.Warning {
+		now.reason = d.Concern.Reason // a warning is one piece of news, whatever the hold's reason does meanwhile
+	}
 	if d.Scheduled != nil {
 		now.minBy, now.maxBy = d.Scheduled.MinBy, d.Scheduled.MaxBy
 	}
 	if now != m.present {
 		m.present, m.presentAt = now, d.At
 	}
-	brief := d.Reason == decision.RecentWrite || d.Reason == decision.NextReading || d.Reason == decision.WriteFailed
+	// A failed write has a line of its own.
+	brief := now.reason == decision.WriteFailed || (!d.Warning && (d.Reason == decision.RecentWrite || d.Reason == decision.NextReading))
 	urgent := d.Warning || now.direction != 0
 	if now == m.told || brief || (!urgent && d.At.Sub(m.presentAt) < lastingReason) {
 		return
@@ -77,7 +81,11 @@ func explain(d decision.Decision) []zap.Field {
 	for i := range view.Readings {
 		view.Readings[i].Why = "" // the line has its own
 	}
-	return append(fields, zap.String("reason", view.Reason), zap.String("why", view.Why), zap.Reflect("readings", view.Readings))
+	fields = append(fields, zap.String("reason", view.Reason), zap.String("why", view.Why))
+	if d.Warning {
+		fields = append(fields, zap.String("concern", view.Concern), zap.String("fix", view.Fix))
+	}
+	return append(fields, zap.Reflect("readings", view.Readings))
 }
 
 func (s *Scaler) logPolicy(message string, service *model.Service) {

@@ -54,10 +54,11 @@ func (w *Watcher) Happened(event api.Event) {
 func (w *Watcher) Decided(service *model.Service, _ *decision.Input, d *decision.Decision) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if !d.Warning || d.Reason == decision.InvalidPolicy { // invalid labels are a problem of their own
+	concern := d.Concern.Reason
+	if !d.Warning || concern == decision.InvalidPolicy { // invalid labels are a problem of their own
 		delete(w.holds, service.Name)
-	} else if was := w.holds[service.Name]; was.reason != string(d.Reason) || d.At.Sub(was.at) >= renewSentence {
-		w.holds[service.Name] = hold{symptom{string(d.Reason), d.Sentence()}, d.At}
+	} else if was := w.holds[service.Name]; was.reason != string(concern) || d.At.Sub(was.at) >= renewSentence {
+		w.holds[service.Name] = hold{symptom{string(concern), d.Sentence() + " " + d.Fix()}, d.At}
 	}
 }
 

@@ -22,6 +22,7 @@ function readingDetail(reading) {
 
 const decisionParts = (decision) => [
   h('p.why', decision.why),
+  decision.fix && part('What to do', h('p', decision.fix)),
   decision.readings.length > 0 && part('Readings', decision.readings.map(readingDetail)),
   part('Limits',
     decision.limits.map((limit) => h('p', h('strong', `${words(limit.reason)}: ${limit.from} → ${limit.to}`), wait(limit), h('br'), limit.why)),

@@ -3,11 +3,11 @@
 import { h, svg } from './dom.js';
 import { amount, words } from './format.js';
 
+const colours = { well: 'good', held: 'held' };
+
 export function state({ decision, dry_run: dryRun }) {
-  let tone = 'busy';
-  if (['steady', 'min', 'schedule', 'asleep', 'no_signals', 'would_regrow', 'too_small'].includes(decision.reason)) tone = 'good';
-  if (['paused', 'pinned', 'stopped'].includes(decision.reason)) tone = 'held';
-  return h(`span.state.${decision.warning ? 'bad' : tone}`, { title: decision.why }, words(decision.reason), dryRun && ' (dry run)');
+  const colour = decision.warning ? 'bad' : colours[decision.tone] ?? 'busy';
+  return h(`span.state.${colour}`, { title: decision.why }, words(decision.concern ?? decision.reason), dryRun && ' (dry run)');
 }
 
 // meter shows a reading as a bar, with a tick at each threshold.

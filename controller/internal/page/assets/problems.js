@@ -14,7 +14,7 @@ export function problems(status) {
     ...status.sources.filter((s) => !s.healthy).map((s) => (
       { kind: 'Source', subject: s.name, text: `Failing for ${since(s.since)}: ${s.error}` })),
     ...(bare.length ? [{ kind: 'No agent', subject: count(bare.length, 'node'), text: `CPU and memory are not measured on ${bare.join(', ')}.` }] : []),
-    ...status.services.filter((s) => s.decision.warning).map((s) => ({ kind: 'Scaling', service: s.name, text: s.decision.why })),
+    ...status.services.filter((s) => s.decision.warning).map((s) => ({ kind: 'Scaling', service: s.name, text: `${s.decision.why} ${s.decision.fix ?? ''}` })),
     ...labels('Wrong label', 'problems'),
     ...status.reports.outliers.map((o) => ({
       kind: 'Slow task', service: o.service,

@@ -1,0 +1,124 @@
+package decision
+
+import (
+	"slices"
+	"time"
+
+	"github.com/waggle/waggle/pkg/policy"
+)
+
+const (
+	// lastingGap is how long a signal may be unreadable before that is a warning.
+	lastingGap = time.Minute
+	// lastingOverload is how long a service may stay overloaded past its out.streak, or short of
+	// tasks, before that is a warning.
+	lastingOverload = time.Minute
+	// lastingHold is how long a write hold may last in a service that is well.
+	lastingHold = 10 * time.Minute
+	// mostly is the share of the time from which a condition that comes and goes adds up.
+	mostly = 0.5
+	// A warning outlives its cause by this long, so that one good reading does not end it.
+	warningLingers = 5 * time.Second
+)
+
+// overload follows how long a service has been overloaded since it last grew, and what has kept it so.
+type overload struct {
+	persistence
+	cause  Cause
+	seenAt time.Time // when a reading last showed it
+}
+
+// overloaded says whether any signal is, and whether that can be told at all.
+func overloaded(readings []Reading) (is, known bool) {
+	known = true
+	for i := range readings {
+		r := &readings[i]
+		if r.Reason == Wake || (r.Known && r.Value > r.Out) {
+			return true, true
+		}
+		known = known && (r.Known || r.Reason == Asleep)
+	}
+	return false, known
+}
+
+// warn finds what needs someone's attention, from the most telling cause to the least.
+func (s *State) warn(p *policy.Policy, now *situation, d *Decision) {
+	held := d.To == d.From
+	stalled, trouble := s.followOverload(d), now.taskTrouble()
+	if trouble.Reason != "" {
+		d.mention(trouble)
+	}
+	switch {
+	case held && d.Reason.Info().Tone == Fault:
+		d.Concern = Cause{Reason: d.Reason}
+	case trouble.Reason != "":
+		d.Concern = trouble
+	case !held:
+	case stalled:
+		d.Concern = s.overload.cause
+	case now.Now.Sub(s.startups.shortSince) >= max(lastingOverload, p.Warmup):
+		d.Concern.Reason, d.Concern.Detail = now.shortfall()
+	case !now.HoldSince.IsZero() && now.Now.Sub(now.HoldSince) >= lastingHold:
+		d.Concern = now.Hold
+	default:
+		d.Concern = s.lastingGap(d)
+	}
+	d.Warning = d.Concern.Reason != ""
+}
+
+// followOverload says whether an overload has lasted too long, for a cause that the table of reasons does not call calm.
+func (s *State) followOverload(d *Decision) bool {
+	m, patience := &s.overload, lastingOverload
+	for _, t := range s.tracks {
+		patience = max(patience, lastingOverload+t.timing.out.Period)
+	}
+	is, known := overloaded(d.Readings)
+	// Missing data is not zero here either: it does not end an overload.
+	m.note(d.At, is || (!known && m.holds), mostly, patience)
+	if m.held == 0 {
+		m.cause = Cause{}
+	}
+	if is {
+		m.seenAt = d.At
+	}
+	// A lost sample or two is not what keeps the service from growing.
+	unseen := !known && d.At.Sub(m.seenAt) > warningLingers
+	switch calm := d.Reason.Info().Tone == Calm; {
+	case d.To != d.From || (!is && !unseen):
+	case !calm:
+		m.cause = Cause{Reason: d.Reason}
+	case len(d.Limits) == 0:
+		m.cause = Cause{} // a calm limit, such as the cooldown, only stands in front of the real cause
+	}
+	return m.held >= patience && m.cause.Reason != ""
+}
+
+// lastingGap gives the cause of a signal's lasting gap, preferring the signal that the decision follows.
+func (s *State) lastingGap(d *Decision) (gap Cause) {
+	for i, t := range s.tracks {
+		if r := &d.Readings[i]; t.doubt.held >= lastingGap && (gap.Reason == "" || r.Signal == d.Signal) {
+			gap = t.gap
+		}
+	}
+	return gap
+}
+
+// mention adds a cause to the trail of limits, where it changes no count. It becomes the reason of a hold that has no other.
+func (d *Decision) mention(cause Cause) {
+	if slices.ContainsFunc(d.Limits, func(l Limit) bool { return l.Reason == cause.Reason }) {
+		return
+	}
+	reason, own := d.Reason, d.To != d.From || len(d.Limits) > 0 || d.Reason.Info().Tone == Fault
+	d.override(Limit{Reason: cause.Reason, To: d.To, Detail: cause.Detail})
+	if own {
+		d.Reason = reason
+	}
+}
+
+// Fix says what to do about a Warning, as a sentence. It is empty without one.
+func (d Decision) Fix() string {
+	if !d.Warning {
+		return ""
+	}
+	return d.Concern.Reason.Info().Fix
+}
