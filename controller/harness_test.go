@@ -38,7 +38,8 @@ func TestMain(m *testing.M) {
 // world is a fake Swarm and the test that it belongs to.
 type world struct {
 	*fake.Engine
-	t *testing.T
+	t        *testing.T
+	patience time.Duration
 }
 
 // newWorld starts one manager and two workers, with an agent on each.
@@ -54,7 +55,7 @@ func newBareWorld(t *testing.T, options fake.Options) world {
 		t.Fatal(err)
 	}
 	t.Cleanup(engine.Close)
-	return world{engine, t}
+	return world{engine, t, patience}
 }
 
 func (w world) withAgents(nodes ...string) world {
@@ -86,7 +87,7 @@ func (w world) deploy(name string, replicas int, pairs string, load fake.Load) *
 // until waits for a condition.
 func (w world) until(what string, holds func() bool) {
 	w.t.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(w.patience); !holds(); time.Sleep(20 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			w.t.Fatalf("gave up waiting until %s", what)
 		}

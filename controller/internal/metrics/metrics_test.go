@@ -45,7 +45,7 @@ func leading(names ...string) Parts {
 		tally.Decided(named(name), nil, &decision.Decision{Reason: decision.Steady})
 		tally.Happened(api.Event{Kind: api.Scaled, Service: name, From: new(3), To: new(2), Reason: "below_in"})
 		status.Services = append(status.Services, api.Service{Name: name, Decision: api.Decision{
-			At: time.Now(), Reason: "steady", Readings: []api.Reading{
+			At: time.Now(), Reason: "steady", Warning: true, Concern: "max", Fix: "Raise.", Readings: []api.Reading{
 				{Signal: "cpu", Unit: policy.Percent, Value: new(55.0), Out: 70, Target: 60, In: 45},
 				{Signal: "jobwait", Unit: policy.Seconds, Out: 5},
 			},
