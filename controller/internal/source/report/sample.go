@@ -93,6 +93,8 @@ func (f *feed) requests(now, mark time.Time, target source.Target) decision.Samp
 	switch {
 	case signal.Class == policy.Load:
 		sample.Value = rate
+	case waits && f.onlyProbed(from, to, service) && !f.awaitsSiblings(now, service, reporting):
+		sample.Work = decision.Work{Rated: true}
 	// A long request gives its two times in different windows.
 	case waits && judged.Work.N > 0 && now.Sub(f.waitSeen) > signal.Window+time.Minute+deadAfter:
 		return decision.Sample{Gap: gap(NoHeader, "requests are reported with no queue time, so the proxy sets no X-Request-Start header; "+
@@ -109,6 +111,28 @@ func (f *feed) requests(now, mark time.Time, target source.Target) decision.Samp
 		sample.Value = judged.Work.Mean()
 	}
 	return sample
+}
+
+// onlyProbed says whether the requests of a time are no more than healthchecks make, which pass no
+// proxy and so have no queue time. Should they be real after all, one task could serve them with no
+// queue. It needs no memory of earlier requests, so a new leader judges as the last one did.
+func (f *feed) onlyProbed(from, to int64, service *model.Service) bool {
+	const (
+		probeRate = 2   // a second, for each task: Docker's check and a proxy's
+		mostBusy  = 0.5 // of one request at a time, for all tasks together
+	)
+	seconds, busy := float64(to-from), 0.0
+	for id, t := range f.tasks {
+		tasks, all := 1, t.sum(from, to)
+		if id == "" {
+			tasks = max(service.Running, 1)
+		}
+		if all.Wait.N > 0 || all.Work.N > probeRate*seconds*float64(tasks) {
+			return false
+		}
+		busy += all.Work.Total
+	}
+	return busy <= mostBusy*seconds
 }
 
 func (f *feed) withPercentile(sample decision.Sample, from, to int64, waits bool, judged wire.Requests) decision.Sample {

@@ -177,3 +177,33 @@ func BenchmarkMemory(b *testing.B) {
 		})
 	}
 }
+
+func TestHealthchecksAloneAreIdlenessAlsoToANewLeader(t *testing.T) {
+	for _, stat := range []string{"avg", "p95"} {
+		for _, reportsOfTraffic := range []int{0, 3} {
+			r := newRig(t, "requestwait.out=50ms requestwait.stat="+stat, 2)
+			for i := range 30 {
+				metrics := r.traffic(1, -1, 3)
+				if i < reportsOfTraffic {
+					metrics = r.traffic(20, 80, 5)
+				}
+				r.send(0, 7, metrics)
+				r.send(1, 7, metrics)
+				if i >= 5*reportsOfTraffic {
+					if work := r.want("requestwait", 0).Work; work.Arriving+work.Completing > 0 {
+						t.Fatalf("healthchecks count as work: %+v", work)
+					}
+				}
+				r.pass(10)
+			}
+		}
+	}
+}
+
+func TestFewButHeavyRequestsWithoutAQueueTimeAreNotTakenForHealthchecks(t *testing.T) {
+	r := newRig(t, "requestwait.out=50ms", 3)
+	for task := range 3 {
+		r.send(task, 7, r.traffic(1, -1, 200))
+	}
+	r.wantGap("requestwait", false, NoHeader, "X-Request-Start")
+}
