@@ -25,6 +25,8 @@ import (
 const (
 	defaultRetention = 30 * 24 * time.Hour
 	queryTimeout     = 10 * time.Second
+	// A term is saved every second or so. Only a jump of the clock puts two saves this far apart.
+	clockJump = 10 * time.Minute
 )
 
 // ErrOff is the answer to every query when no history is kept.
@@ -47,6 +49,7 @@ type History struct {
 	retention time.Duration
 	tried     chan struct{} // closed after the first attempt to open
 	packer    packer        // Run's own
+	calendar  calendar      // the pruner's own
 	in        inbox
 
 	// mu is never held while the store is called.
@@ -56,6 +59,7 @@ type History struct {
 	recorders map[string]*recorder
 	holds     map[string]*holds
 	term      store.Span // its ID is 0 between terms
+	terms     int        // so far
 	out       outbox
 }
 
@@ -83,6 +87,13 @@ func New(config Config, log *zap.Logger) (*History, error) {
 		return nil, errors.New("the history's store must be a postgres:// URL, off, or empty for SQLite")
 	}
 	return h, nil
+}
+
+// Refused makes a History for a store that cannot be used. The error is its Fault.
+func Refused(err error, log *zap.Logger) *History {
+	h, _ := New(Config{URL: "off"}, log) // that is always valid
+	h.open = func(context.Context) (*store.Store, error) { return nil, err }
+	return h
 }
 
 // Shared says whether every controller sees the same store.
@@ -148,14 +159,15 @@ func (h *History) recorder(service string) *recorder {
 // Lead records a term of leadership, which lasts until ctx ends. It then hands all that is in
 // memory to Run, and does not wait for the store.
 func (h *History) Lead(ctx context.Context, node string) {
-	id := rand.Int64() | 1
 	h.mu.Lock()
-	h.term = store.Span{ID: id, Node: node, Since: time.Now().UnixNano(), Recorded: true}
+	h.terms++
+	number := h.terms
+	h.term = store.Span{ID: rand.Int64() | 1, Node: node, Since: time.Now().UnixNano(), Recorded: true}
 	h.mu.Unlock()
 	<-ctx.Done()
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.term.ID == id {
+	if h.terms == number {
 		h.saveAll(time.Now())
 		h.term = store.Span{}
 	}
@@ -193,11 +205,17 @@ func (h *History) saveAll(now time.Time) {
 	}
 }
 
+// saveTerm begins a new span where the clock has jumped, since one that reached across
+// would cover the gaps of weeks to come, or end before it began.
 func (h *History) saveTerm(now time.Time) {
-	if h.term.ID != 0 {
-		h.term.Until = now.UnixNano()
-		h.out.putSpan(h.term)
+	if h.term.ID == 0 {
+		return
 	}
+	if step := time.Duration(now.UnixNano() - max(h.term.Since, h.term.Until)); step.Abs() > clockJump {
+		h.term.ID, h.term.Since = rand.Int64()|1, now.UnixNano()
+	}
+	h.term.Until = max(now.UnixNano(), h.term.Since)
+	h.out.putSpan(h.term)
 }
 
 // opened gives the store for a query.

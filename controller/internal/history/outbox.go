@@ -80,7 +80,7 @@ func (o *outbox) putSpan(span store.Span) {
 }
 
 func (o *outbox) lose(since, until int64) {
-	if o.loss.ID == 0 || since > o.loss.Until+lossGrain {
+	if o.loss.ID == 0 || since > o.loss.Until+lossGrain || until < o.loss.Since-lossGrain {
 		o.loss = store.Span{ID: rand.Int64(), Since: since}
 	}
 	o.loss.Since, o.loss.Until = min(o.loss.Since, since), max(o.loss.Until, until)

@@ -44,6 +44,11 @@ func newRecorder(service string, out *outbox, now time.Time) *recorder {
 // record gives the tape for a frame of this time.
 func (r *recorder) record(at time.Time) *tape {
 	t := &r.tape
+	if t.start-at.UnixNano() > int64(tapeTime) {
+		// The clock was set back, and a frame is looked for under its own time.
+		r.saveTape()
+		t.start = 0
+	}
 	if len(t.body) >= longestTape || at.UnixNano()-t.start > int64(tapeTime) {
 		r.saveTape()
 	}

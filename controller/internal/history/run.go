@@ -164,6 +164,7 @@ func (h *History) report(ctx context.Context, err error) {
 }
 
 func (h *History) keepPruning(ctx context.Context) {
+	began := time.Now()
 	// The first turn comes early, for a controller that never runs long.
 	for wait, failed := pruneEvery/10, false; ; wait = pruneEvery {
 		select {
@@ -171,14 +172,7 @@ func (h *History) keepPruning(ctx context.Context) {
 			return
 		case <-time.After(wait):
 		}
-		h.mu.Lock()
-		// Of several controllers on one store, the leader prunes.
-		ours := h.db != nil && (!h.shared || h.term.ID != 0)
-		h.mu.Unlock()
-		if !ours {
-			continue
-		}
-		err := h.prune(ctx, time.Now())
+		err := h.expire(ctx, time.Now(), time.Since(began))
 		if err != nil && !failed && ctx.Err() == nil && h.Fault() == nil {
 			h.log.Warn("old history is not deleted", zap.Error(err))
 		}
@@ -186,13 +180,34 @@ func (h *History) keepPruning(ctx context.Context) {
 	}
 }
 
-func (h *History) prune(ctx context.Context, now time.Time) error {
+// expire deletes what is too old by a time that can be trusted.
+func (h *History) expire(ctx context.Context, clock time.Time, uptime time.Duration) error {
+	h.calendar.note(clock, uptime)
+	h.mu.Lock()
+	// Of several controllers on one store, the leader prunes.
+	db, ours := h.db, !h.shared || h.term.ID != 0
+	h.mu.Unlock()
+	if db == nil || !ours {
+		return nil
+	}
 	ctx, cancel := context.WithTimeout(ctx, pruneEvery)
 	defer cancel()
-	db, err := h.opened(ctx)
-	if err != nil {
-		return err
+	if !h.calendar.vouched {
+		// The store vouches for the time that a whole probation of records has followed.
+		finest := tiers()[0]
+		start, err := db.RecordedBack(ctx, finest.step, nanos(clock), int(int64(probation)/second/finest.chunk))
+		if err != nil {
+			return err
+		}
+		h.calendar.note(moment(start), uptime)
+		h.calendar.vouched = true
 	}
+	old := h.expiry(h.calendar.earliest(uptime))
+	old.Now = nanos(clock)
+	return db.Prune(ctx, old)
+}
+
+func (h *History) expiry(now time.Time) store.Expiry {
 	old := store.Expiry{
 		Events: nanos(now.Add(-h.retention)), Routine: nanos(now.Add(-keepHolds)), Lasting: lastingHold,
 		Chunks: map[int64]int64{store.FrameStep: nanos(now.Add(-keepFrames))}, FrameBytes: frameBytes,
@@ -200,5 +215,5 @@ func (h *History) prune(ctx context.Context, now time.Time) error {
 	for _, t := range tiers() {
 		old.Chunks[t.step] = nanos(now.Add(-min(t.keep, h.retention))) - t.chunk*second
 	}
-	return db.Prune(ctx, old)
+	return old
 }

@@ -31,6 +31,10 @@ func suite(t *testing.T, fresh func(testing.TB) Config) {
 		"numbers are rolled up":              numbersAreRolledUp,
 		"frames replay to the same decision": framesReplay,
 		"old records go":                     oldRecordsGo,
+		"a clock ahead deletes nothing":      aClockThatIsAheadForAWhileDeletesNothing,
+		"a lasting clock is believed":        aClockThatStaysAheadIsBelieved,
+		"a term ends at a clock's jump":      aTermDoesNotReachAcrossAJumpOfTheClock,
+		"queries leave room to record":       queriesLeaveRoomForRecording,
 		"the oldest frames make room":        oldestFramesMakeRoom,
 		"a newer schema is refused":          newerSchemaIsRefused,
 		"kill -9 loses no old scaling":       killLosesNoOldScaling,
@@ -176,7 +180,7 @@ func oldRecordsGo(t *testing.T, config Config) {
 	then := now.Add(-10 * day)
 	r.decide("web", then, 2, 50)
 	r = r.restart()
-	check(t, r.prune(t.Context(), now))
+	check(t, must(r.opened(t.Context())).Prune(t.Context(), r.expiry(now)))
 	same(t, []string{"in force", "warning", "scaling", "lasting", "recent", "latest"}, r.whys(""))
 	same(t, []*int{new(2)}, must(r.Series(t.Context(), api.Query{Service: "web", Since: then, Until: then, Limit: 1})).Wanted)
 	same(t, 0, len(r.frames("web", time.Time{}, now)))
@@ -186,8 +190,9 @@ func oldestFramesMakeRoom(t *testing.T, config Config) {
 	r, now := start(t, config), time.Now()
 	r.decide("web", now.Add(-20*time.Minute), 2, 50)
 	r.decide("web", now.Add(-10*time.Minute), 3, 50)
+	r.decide("web", now.Add(31*day), 4, 50)
 	r = r.restart()
-	check(t, must(r.opened(t.Context())).Prune(t.Context(), store.Expiry{Chunks: map[int64]int64{store.FrameStep: 0}, FrameBytes: 30}))
+	check(t, must(r.opened(t.Context())).Prune(t.Context(), store.Expiry{Chunks: map[int64]int64{store.FrameStep: 0}, FrameBytes: 30, Now: nanos(now)}))
 	frames := r.frames("web", time.Time{}, now)
 	if len(frames) != 1 || frames[0].To != 3 {
 		t.Fatalf("got %+v", frames)

@@ -16,6 +16,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/stdlib"
+	"golang.org/x/sync/semaphore"
 	"modernc.org/sqlite"
 	codes "modernc.org/sqlite/lib"
 )
@@ -25,6 +26,8 @@ const (
 	FileName = "history.db"
 
 	connections = 4
+	// Queries leave one connection for recording, and one for pruning.
+	readers     = connections - 2
 	longestName = 255
 )
 
@@ -37,6 +40,7 @@ type Store struct {
 	postgres bool
 	// writing makes SQLite's writers take turns, which its own busy handler does not.
 	writing sync.Mutex
+	reading *semaphore.Weighted
 }
 
 // Opener opens a store, and migrates it.
@@ -128,6 +132,7 @@ func Passing(err error) bool {
 }
 
 func start(ctx context.Context, s *Store) (*Store, error) {
+	s.reading = semaphore.NewWeighted(readers)
 	s.db.SetMaxOpenConns(connections)
 	s.db.SetMaxIdleConns(connections)
 	s.db.SetConnMaxIdleTime(time.Minute)

@@ -21,8 +21,17 @@ type Expiry struct {
 	Lasting time.Duration
 	// Chunks has, for each step, the start before which they go.
 	Chunks map[int64]int64
-	// FrameBytes is the size past which the oldest frames go.
-	FrameBytes int64
+	// FrameBytes is the size past which the oldest frames go. Those after Now, from a clock that
+	// was ahead, do not count, lest they crowd out the present.
+	FrameBytes, Now int64
+}
+
+// RecordedBack gives the start of the nth newest chunk of a step, up to a time. Chunks that
+// start together count as one. It is 0 if there are fewer.
+func (s *Store) RecordedBack(ctx context.Context, step, until int64, n int) (start int64, err error) {
+	err = s.db.QueryRowContext(ctx, `SELECT coalesce((SELECT DISTINCT start FROM waggle_chunks
+		WHERE step = $1 AND start <= $2 ORDER BY start DESC LIMIT 1 OFFSET $3), 0)`, step, until, n-1).Scan(&start)
+	return start, err
 }
 
 // Prune deletes what has expired.
@@ -30,7 +39,8 @@ func (s *Store) Prune(ctx context.Context, old Expiry) error {
 	var overflow int64
 	err := s.db.QueryRowContext(ctx, `SELECT coalesce(max(start), 0) FROM (
 		SELECT max(start) AS start, sum(sum(size)) OVER (ORDER BY max(start) DESC) AS total
-		FROM waggle_chunks WHERE step = $1 GROUP BY start / 60000000000) minutes WHERE total > $2`, FrameStep, old.FrameBytes).Scan(&overflow)
+		FROM waggle_chunks WHERE step = $1 AND start <= $3 GROUP BY start / 60000000000) minutes WHERE total > $2`,
+		FrameStep, old.FrameBytes, old.Now).Scan(&overflow)
 	if err != nil {
 		return err
 	}

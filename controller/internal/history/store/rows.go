@@ -90,6 +90,10 @@ func insert[T any](ctx context.Context, tx *sql.Tx, query string, rows []T, valu
 
 // each calls row after every scan into the fields.
 func (s *Store) each(ctx context.Context, query string, args, fields []any, row func() error) error {
+	if err := s.reading.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer s.reading.Release(1)
 	rows, err := s.db.QueryContext(ctx, query, args...)
 	if err != nil {
 		return err
