@@ -48,6 +48,8 @@ type Config struct {
 	// Retention is how long the history is kept; the default is 30 days.
 	Retention time.Duration
 	Webhook   Webhook
+	// Warnings are faults in the settings that the controller runs without. The status shows them.
+	Warnings []error
 	// Version is shown in /metrics.
 	Version string
 	Log     *zap.Logger
@@ -76,10 +78,7 @@ type controller struct {
 func Run(ctx context.Context, config Config) error {
 	config.Log = cmp.Or(config.Log, zap.NewNop())
 	config.AgentPort = cmp.Or(config.AgentPort, agent.Port)
-	past, err := newHistory(config)
-	if err != nil {
-		return err
-	}
+	past := newHistory(config)
 	docker, err := swarm.Connect(ctx, config.DockerHost)
 	if err != nil {
 		return unlessStopped(ctx, err)

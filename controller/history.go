@@ -15,11 +15,15 @@ import (
 	"github.com/waggle/waggle/pkg/api"
 )
 
-func newHistory(config Config) (*history.History, error) {
+func newHistory(config Config) *history.History {
 	if config.History == "" && config.DataDir == "" {
 		config.History = "off"
 	}
-	return history.New(history.Config{URL: config.History, Dir: config.DataDir, Retention: config.Retention}, config.Log)
+	past, err := history.New(history.Config{URL: config.History, Dir: config.DataDir, Retention: config.Retention}, config.Log)
+	if err != nil {
+		return history.Refused(err, config.Log)
+	}
+	return past
 }
 
 // compete runs for the lease. The history outlasts that, to write what the last term leaves.

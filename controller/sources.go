@@ -7,6 +7,9 @@ type Sources struct{ list []address.Source }
 
 // ParseSources reads the form of WAGGLE_SOURCES. readFile gives the text of a file
 // that a source names, such as its CA. No error shows a password.
+//
+// The Sources can be used in spite of an error: the entries that it names are reported
+// as failing, and the others work.
 func ParseSources(text string, readFile func(path string) (string, error)) (Sources, error) {
 	list, err := address.Parse(text, readFile)
 	return Sources{list}, err

@@ -16,6 +16,8 @@ import (
 	"github.com/waggle/waggle/pkg/policy"
 )
 
+const settingIgnored = "setting ignored"
+
 type runCommand struct {
 	defaultFlags
 	Sources          string `placeholder:"NAME=URL" help:"Outside systems that labels can name, separated by spaces."`
@@ -37,13 +39,23 @@ type historyFlags struct {
 	Retention   string `default:"30d" help:"How long the history is kept."`
 }
 
-func (f historyFlags) history() (url string, retention time.Duration, err error) {
-	const least, most = time.Hour, 3650 * 24 * time.Hour
-	if retention, err = policy.ParseDuration(f.Retention); err != nil || retention < least || retention > most {
-		return "", 0, errors.New("--retention (WAGGLE_RETENTION) takes a time from 1h to 3650d, with its unit")
+// history is off after an error, lest records meant for PostgreSQL go to SQLite.
+func (f historyFlags) history() (string, error) {
+	url, err := readSecret("history", f.History, f.HistoryFile)
+	if err != nil {
+		return "off", err
 	}
-	url, err = readSecret("history", f.History, f.HistoryFile)
-	return url, retention, err
+	return url, nil
+}
+
+// retention is the longest after an error, so that a typo deletes nothing.
+func (f historyFlags) retention() (time.Duration, error) {
+	const least, most = time.Hour, 3650 * 24 * time.Hour
+	retention, err := policy.ParseDuration(f.Retention)
+	if err != nil || retention < least || retention > most {
+		return most, errors.New("--retention (WAGGLE_RETENTION) takes a time from 1h to 3650d, with its unit")
+	}
+	return retention, nil
 }
 
 type defaultFlags struct {
@@ -73,37 +85,43 @@ func (r *runCommand) Run(ctx context.Context, c console) error {
 		if err != nil {
 			return err
 		}
-		sources, err := r.sources()
-		if err != nil {
-			return err
+		// A fault in these costs only the part that they set up, so scaling goes on without it.
+		var warnings []error
+		warn := func(cost string, err error) {
+			if err != nil {
+				warning := fmt.Errorf("%s: %w", cost, err)
+				log.Error(settingIgnored, zap.Error(warning))
+				warnings = append(warnings, warning)
+			}
 		}
+		sources, err := r.sources(log)
+		warn("no source is read", err)
 		webhook, err := r.webhook()
-		if err != nil {
-			return err
-		}
-		history, retention, err := r.history()
-		if err != nil {
-			return err
-		}
+		warn("nothing is posted to the webhook", err)
+		history, err := r.history()
+		warn("no history is kept", err)
+		retention, err := r.retention()
+		warn("the history is kept for 3650d", err)
 		return controller.Run(ctx, controller.Config{
 			History: history, DataDir: r.DataDir, Retention: retention,
 			Listen: r.Listen, Token: token, MaxTotalReplicas: r.MaxTotalReplicas,
 			InternalListen: r.InternalListen, AgentPort: int(r.AgentPort), Defaults: defaults, Sources: sources, Log: log,
-			Webhook: webhook, Version: buildVersion(),
+			Webhook: webhook, Warnings: warnings, Version: buildVersion(),
 		})
 	})
 }
 
-func (r *runCommand) sources() (controller.Sources, error) {
+// sources gives an error only if there is no list. A faulty entry is reported as a failing source.
+func (r *runCommand) sources(log *zap.Logger) (controller.Sources, error) {
 	text, err := readSecret("sources", r.Sources, r.SourcesFile)
 	if err != nil {
 		return controller.Sources{}, err
 	}
 	sources, err := controller.ParseSources(text, func(path string) (string, error) { return readTextFile(path, maxSecretFile) })
 	if err != nil {
-		err = fmt.Errorf("--sources (WAGGLE_SOURCES): %w", err)
+		log.Error(settingIgnored, zap.Error(fmt.Errorf("--sources (WAGGLE_SOURCES): %w", err)))
 	}
-	return sources, err
+	return sources, nil
 }
 
 type agentCommand struct {

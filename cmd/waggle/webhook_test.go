@@ -26,7 +26,7 @@ func TestAWebhookFileIsTakenAsPeopleSaveIt(t *testing.T) {
 	}
 }
 
-func TestABadWebhookStopsTheStartAndIsNotShown(t *testing.T) {
+func TestABadWebhookIsNamedButNotShownAndTheStartGoesOn(t *testing.T) {
 	for arg, want := range map[string]string{
 		"--webhook=127.0.0.1/hunter2":                           "must start with https://",
 		"--webhook=http://me:hunter2%@127.0.0.1/":               "not a valid URL",
@@ -35,7 +35,7 @@ func TestABadWebhookStopsTheStartAndIsNotShown(t *testing.T) {
 		"--webhook-file=http://127.0.0.1/hunter2":               "no such file",
 		"--webhook-format=http://127.0.0.1/hunter2":             "json or slack",
 	} {
-		if got := waggle(t, "run", arg); got.status != 1 || !strings.Contains(got.out, want) || strings.Contains(got.out+got.err, "hunter2") {
+		if got := waggle(t, "run", arg); !strings.Contains(got.out, "no Docker socket") || !strings.Contains(got.out, want) || strings.Contains(got.out+got.err, "hunter2") {
 			t.Errorf("%s: got %+v, want %s", arg, got, want)
 		}
 	}

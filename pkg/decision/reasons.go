@@ -132,6 +132,7 @@ func gaps() []ReasonInfo {
 		{"source_crashed", Waiting, "reading the signal met a bug in Waggle", "Report it, with the place that the sentence names."},
 		{"unknown_source", Waiting, "no source has that name, or suits the labels", "Add the source to `WAGGLE_SOURCES`, and deploy Waggle again."},
 		{"source_unreachable", Waiting, "the source does not answer in time, or its certificate is not trusted", "Check its host, that Waggle is on its network, and `ca=`."},
+		{"source_invalid", Waiting, "the source's entry is malformed, or names a file that cannot be read", "Correct it in WAGGLE_SOURCES, and deploy Waggle again."},
 		{"source_denied", Waiting, "the source refuses Waggle", "Check the user, the password and their permissions."},
 		{"bad_reply", Waiting, "the answer is not what that system gives", "Check the source's port, and `queue.system`."},
 		{"unsupported", Waiting, "the source cannot tell what the labels ask", "Change the labels or the source as the sentence says."},

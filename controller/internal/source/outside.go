@@ -14,6 +14,7 @@ import (
 // Reasons that outside systems give for a missing value.
 const (
 	UnknownSource decision.Reason = "unknown_source"
+	Invalid       decision.Reason = "source_invalid"
 	Unreachable   decision.Reason = "source_unreachable"
 	Denied        decision.Reason = "source_denied"
 	BadReply      decision.Reason = "bad_reply"

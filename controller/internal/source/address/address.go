@@ -30,6 +30,8 @@ const (
 type Source struct {
 	Name string
 	Kind Kind
+	// Fault says why the entry cannot be used. Only the Name is then set, and the Kind if it shows.
+	Fault error
 	// URL has the user and the password, and no query.
 	URL *url.URL
 	// TLS is for every connection of the source whose scheme asks for it. It names no server.
@@ -45,6 +47,9 @@ type Source struct {
 
 // String is the address without its user and password.
 func (s Source) String() string {
+	if s.Fault != nil {
+		return ""
+	}
 	return (&url.URL{Scheme: s.URL.Scheme, Host: s.URL.Host, Path: s.URL.Path, RawPath: s.URL.RawPath}).String()
 }
 
@@ -62,44 +67,6 @@ func schemes() []scheme {
 		{"amqp", RabbitMQ, rabbit}, {"amqps", RabbitMQ, rabbit}, {"redis", Redis, redis}, {"rediss", Redis, redis},
 		{"prometheus+http", Prometheus, prom}, {"prometheus+https", Prometheus, prom},
 	}
-}
-
-// Parse reads NAME=URL pairs, parted by spaces, commas or lines. A # at the start of a line, or
-// between spaces, starts a comment. readFile gives the text of a file that an option names.
-func Parse(text string, readFile func(path string) (string, error)) ([]Source, error) {
-	entries := split(text)
-	if len(entries) > maxSources {
-		return nil, fmt.Errorf("there are %d sources, and the limit is %d", len(entries), maxSources)
-	}
-	var sources []Source
-	var faults []error
-	for i, entry := range entries {
-		name, address, named := strings.Cut(entry, "=")
-		name = strings.ToLower(strings.TrimLeft(name, `"'`))
-		// An @ with no scheme before it ends a password that a space has cut in two.
-		beforeScheme, _, _ := strings.Cut(strings.Join(entries[i:], " "), "://")
-		if cut := i > 0 && strings.Contains(beforeScheme, "@"); cut || !named || !regexp.MustCompile(`^[\w.-]{1,64}$`).MatchString(name) {
-			faults = append(faults, fmt.Errorf("source %d has no name: write NAME=URL, and %%20 for a space in a password", i+1))
-			break // what follows may be the rest of a password
-		}
-		source, err := parse(strings.Trim(address, `"'`), readFile)
-		if source.Name = name; slices.ContainsFunc(sources, func(s Source) bool { return s.Name == name }) {
-			err = errors.New("the name is used twice")
-		} else if err != nil && i > 0 && name == "management" {
-			err = errors.New("management= is an option of the source before it; join it on with ? or &, and no space")
-		}
-		sources = append(sources, source)
-		if err != nil {
-			faults = append(faults, fmt.Errorf("source %s: %w", name, err))
-		}
-		if errors.Is(err, errMalformed) {
-			break
-		}
-	}
-	if len(faults) > 0 {
-		return nil, errors.Join(faults...)
-	}
-	return sources, nil
 }
 
 func split(text string) []string {

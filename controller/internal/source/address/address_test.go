@@ -78,13 +78,15 @@ func TestAMistakeIsNamedWithItsSource(t *testing.T) {
 		"a=amqp://mq A=redis://c":                         "source a: the name is used twice",
 		"a=amqp://u:hunter2":                              "source a: not a valid URL",
 		"a=amqp://u:12/hunter2@mq":                        "source a: not a valid URL",
-		"a=amqp://u:12 hunter2=x@mq":                      "source 2 has no name",
-		"a=amqp://u:12 # hunter2@mq":                      "source 2 has no name",
+		"a=amqp://u:12 hunter2=x@mq":                      "source a: not a valid URL",
+		"a=amqp://u:12 # hunter2@mq":                      "source a: not a valid URL",
 		"a=amqp://mq:56720000":                            "source a: its port is not from 1 to 65535",
 		"a=amqp://mq?prefix=x":                            "source a: it has an unknown option; there are password_file",
 		"a=amqp://mq?management=":                         "source a: management= is empty",
 		"a=amqp://mq?management=mq:15672":                 "source a: management= takes an http or https URL",
-		"a=amqp://mq management=http://mq":                "management= is an option",
+		"a=amqp://mq management=http://mq":                "source a: a space parts it from its path or an option",
+		"a=redis://c prefix=shop":                         "source a: a space parts it",
+		"a=redis://c /1":                                  "source a: a space parts it",
 		"a=amqps://mq?management=https://mq?ca=/password": "join options with &",
 		"a=redis://c?prefix=x&prefix=y":                   "source a: prefix= is given twice",
 		"a=redis://c/jobs":                                "the number of its database",
@@ -98,7 +100,7 @@ func TestAMistakeIsNamedWithItsSource(t *testing.T) {
 		"a=redis://c/x b=amqp://mq?x=1":                   "/0\nsource b:",
 		strings.Repeat("a=redis://:hunter2@c ", 65):       "the limit is 64",
 	} {
-		if got, err := parse(text); got != nil || err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
+		if got, err := parse(text); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(fmt.Sprint(err, got, names(got)), "hunter2") {
 			t.Errorf("%q: got %v, want %q", text, err, want)
 		}
 	}
@@ -132,6 +134,38 @@ func TestNoPartOfAnyPasswordIsEverShown(t *testing.T) {
 		}
 		if got, _ := escaped[0].URL.User.Password(); got != password {
 			t.Fatalf("got the password %q, want %q", got, password)
+		}
+	}
+}
+
+// names lists each source with its kind, and a ! if it is faulty.
+func names(sources []address.Source) string {
+	var list []string
+	for _, s := range sources {
+		name := s.Name + ":" + string(s.Kind)
+		if s.Fault != nil {
+			name += "!"
+		}
+		list = append(list, name)
+	}
+	return strings.Join(list, " ")
+}
+
+func TestAFaultyEntryKeepsItsPlaceAndCostsNoOther(t *testing.T) {
+	for entry, want := range map[string]string{
+		" b=amqp://u:hunter/2@mq":       "b:rabbitmq!",
+		" b=amqp://u:12 hunter2=x y@mq": "b:rabbitmq!",
+		" b=amqq://mq":                  "b:rabbitmq!",
+		" b=http://metrics:9090":        "b:prometheus!",
+		" rabbit=rediss://c?ca=/absent": "rabbit:redis!",
+		" b=not a url":                  "b:! #3:!",
+		" redis://:hunter2@c":           "#2:redis!",
+		" a=redis://d":                  "#2:redis!",
+		"\nb=u:hunter2@mq:5672\n":       "b:rabbitmq!",
+	} {
+		want = "a:redis " + want + " z:rabbitmq"
+		if got, err := parse("a=redis://c" + entry + " z=amqp://mq"); err == nil || names(got) != want {
+			t.Errorf("%q: got %s, want %s", entry, names(got), want)
 		}
 	}
 }

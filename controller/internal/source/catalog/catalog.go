@@ -74,6 +74,12 @@ func (c *Catalog) find(signal *policy.Signal) *entry {
 			}
 		}
 	}
+	// An entry whose kind cannot be made out may be the one that is meant.
+	for _, e := range c.entries {
+		if e.Fault != nil && len(kindsFor(signal)) > 0 && (signal.SourceName == e.Name || (signal.SourceName == "" && e.Kind == "")) {
+			return e
+		}
+	}
 	return nil
 }
 
@@ -81,6 +87,12 @@ func (e *entry) serves(signal *policy.Signal) bool { return e.catalog.find(signa
 
 // run reads the source until the context ends. After a panic it begins anew.
 func (e *entry) run(ctx context.Context, world func() *model.Snapshot, deliver chan<- []source.Result) {
+	if e.Fault != nil {
+		fault := decision.Cause{Reason: source.Invalid, Detail: "in WAGGLE_SOURCES, " + strings.ReplaceAll(e.Fault.Error(), "\n", "; ")}
+		e.health.Set(fault)
+		source.Drive(ctx, failing(fault), e.serves, world, deliver)
+		return
+	}
 	for ctx.Err() == nil {
 		attempt, cancel := context.WithCancel(ctx)
 		var asking sync.WaitGroup
@@ -126,7 +138,7 @@ func (c *Catalog) Status() []api.Source {
 			Name: e.Name, Kind: string(e.Kind), Address: e.String(),
 			Healthy: now.Fault.Reason == "", Since: now.Since.UTC(), Error: now.Fault.Detail,
 		}
-		if e.Kind == address.RabbitMQ && e.Management == nil {
+		if e.Kind == address.RabbitMQ && e.Management == nil && e.Fault == nil {
 			list[i].Note = "without management= it cannot see unacknowledged messages, rates or name patterns"
 		}
 	}
@@ -155,7 +167,11 @@ func (u unserved) lack(signal *policy.Signal) string {
 		kinds = append(kinds, string(kind))
 	}
 	for _, e := range u.entries {
-		names = append(names, fmt.Sprintf("%s (%s)", e.Name, e.Kind))
+		kind := string(e.Kind)
+		if e.Fault != nil {
+			kind = "invalid"
+		}
+		names = append(names, fmt.Sprintf("%s (%s)", e.Name, kind))
 	}
 	lack := "WAGGLE_SOURCES has no " + strings.Join(kinds, " or ") + " source"
 	if signal.SourceName != "" {

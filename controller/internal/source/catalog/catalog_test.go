@@ -39,10 +39,7 @@ func (s standIn) Ask(ctx context.Context, now time.Time, targets []source.Target
 
 func catalogOf(t *testing.T, text string) *Catalog {
 	t.Helper()
-	sources, err := address.Parse(text, nil)
-	if err != nil {
-		t.Fatal(err)
-	}
+	sources, _ := address.Parse(text, nil) // a faulty entry is in the list
 	c := New(sources, zap.NewNop())
 	for _, e := range c.entries {
 		e.open = func() source.Outside { return standIn(e.Name) }
@@ -83,6 +80,7 @@ func answers(t *testing.T, sources string, span time.Duration, services ...strin
 }
 
 func TestASignalIsReadFromTheSourceThatItMeans(t *testing.T) {
+	const invalid = "source_invalid in WAGGLE_SOURCES, source "
 	const all, lack = "cache=redis://c rabbit=amqp://a other=amqp://b", "unknown_source WAGGLE_SOURCES has no "
 	for _, c := range []struct{ sources, labels, want string }{
 		{all, "", "from rabbit"},
@@ -91,6 +89,10 @@ func TestASignalIsReadFromTheSourceThatItMeans(t *testing.T) {
 		{all, "queue.source=cache", "from cache"},
 		{all, "queue.system=sidekiq", "from cache"},
 		{"cache=redis://c spare=redis://d", "", "from cache"},
+		{"bad=amqp://a:0 cache=redis://c", "", invalid + "bad: its port is not from 1 to 65535"},
+		{"bad=amqp://a:0 cache=redis://c", "queue.source=cache", "from cache"},
+		{"junk cache=redis://c", "", "from cache"},
+		{"junk", "", invalid + "1 has no name: write NAME=URL, and %20 for a space in a password"},
 		{"", "", lack + "rabbitmq or redis source; to read an app's reports instead, set queue.from"},
 		{"rabbit=amqp://u:pw@a", "queue.source=rabit", lack + "rabbitmq or redis source named rabit, only rabbit (rabbitmq)"},
 		{"rabbit=amqp://a", "queue.source=rabbit queue.system=rq", lack + "redis source named rabbit, only rabbit (rabbitmq)"},
