@@ -15,6 +15,7 @@ import (
 	"github.com/waggle/waggle/controller/internal/source/report"
 	"github.com/waggle/waggle/controller/internal/source/report/gate"
 	"github.com/waggle/waggle/controller/internal/web"
+	"github.com/waggle/waggle/internal/limit"
 )
 
 func (c *controller) server() *web.Server {
@@ -61,12 +62,16 @@ func (c *controller) health() error {
 // warnings are the faults that belong to no one service.
 func (c *controller) warnings() []error {
 	_, err := c.ring.Key()
+	warnings := append([]error{err}, c.Warnings...)
 	if fault := c.history.Fault(); fault != nil {
 		// A database's error can have several lines.
-		return []error{err, c.lease.Fault(), fmt.Errorf("the history is not being written: %.400s", strings.Join(strings.Fields(fault.Error()), " "))}
+		return append(warnings, c.lease.Fault(), fmt.Errorf("the history is not being written: %.400s", strings.Join(strings.Fields(fault.Error()), " ")))
 	}
-	return []error{err, c.lease.Fault()}
+	return append(warnings, c.lease.Fault())
 }
+
+// The caps of each port. The unfinished bodies have room for four of the largest reports.
+const mostConnections, mostUnfinished = 1024, 32 << 20
 
 // serve answers requests until the context ends.
 func serve(ctx context.Context, listener net.Listener, handler http.Handler, log *zap.Logger) error {
@@ -77,7 +82,9 @@ func serve(ctx context.Context, listener net.Listener, handler http.Handler, log
 		BaseContext: func(net.Listener) context.Context { return context.WithoutCancel(ctx) },
 	}
 	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(listener) }()
+	go func() {
+		failed <- limit.Serve(server, listener, limit.Caps{Connections: mostConnections, Unfinished: mostUnfinished})
+	}()
 	select {
 	case err := <-failed:
 		return fmt.Errorf("serve %s: %w", listener.Addr(), err)

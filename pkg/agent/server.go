@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"go.uber.org/zap"
+
+	"github.com/waggle/waggle/internal/limit"
 )
 
 // Port is where an agent listens unless told otherwise.
@@ -24,6 +26,8 @@ const (
 	idleTimeout    = 2 * time.Minute
 	stopTimeout    = 2 * time.Second
 	maxHeaderBytes = 8 << 10
+	maxConnections = 256
+	maxUnfinished  = 4 << 20
 )
 
 // Config is what an agent needs to run.
@@ -58,7 +62,9 @@ func Run(ctx context.Context, cfg Config) error {
 
 func serve(ctx context.Context, listener net.Listener, server *http.Server) error {
 	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(listener) }()
+	go func() {
+		failed <- limit.Serve(server, listener, limit.Caps{Connections: maxConnections, Unfinished: maxUnfinished})
+	}()
 	select {
 	case err := <-failed:
 		return fmt.Errorf("serve counters: %w", errors.Join(err, server.Close()))

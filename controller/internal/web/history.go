@@ -22,11 +22,13 @@ const (
 
 // routeHistory adds the calls that any controller answers, also while none leads.
 func (s *Server) routeHistory(mux *http.ServeMux, otherwise http.HandlerFunc) {
-	mux.HandleFunc("GET /api/v1/history", query(s.Archive.History, usualEvents, mostEvents, false))
-	mux.HandleFunc("GET /api/v1/series", query(s.Archive.Series, usualPoints, mostPoints, true))
-	mux.HandleFunc("GET /api/v1/trends", query(s.Archive.Trends, usualTrendPoints, mostTrendPoints, false))
-	mux.HandleFunc("POST /api/v1/replay", s.replay)
-	mux.HandleFunc("GET /api/v1/explain", func(w http.ResponseWriter, r *http.Request) {
+	inTurn := atOnce(queriesAtOnce, "queries of the history")
+	handle := func(pattern string, h http.HandlerFunc) { mux.HandleFunc(pattern, inTurn(h)) }
+	handle("GET /api/v1/history", query(s.Archive.History, usualEvents, mostEvents, false))
+	handle("GET /api/v1/series", query(s.Archive.Series, usualPoints, mostPoints, true))
+	handle("GET /api/v1/trends", query(s.Archive.Trends, usualTrendPoints, mostTrendPoints, false))
+	handle("POST /api/v1/replay", s.replay)
+	handle("GET /api/v1/explain", func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Query().Get("until") != "" {
 			query(s.explainPast, 1, 1, true)(w, r)
 		} else if desk := s.Desk(); desk != nil {

@@ -90,11 +90,11 @@ func (s *Server) Internal() http.Handler {
 		}
 		_, _ = w.Write([]byte("ok\n"))
 	})
-	mux.Handle("GET /metrics", s.Metrics)
+	mux.Handle("GET /metrics", atOnce(scrapesAtOnce, "scrapes")(s.Metrics.ServeHTTP))
 	// A request is passed on once at most, so two controllers cannot play catch.
 	mux.Handle(peer.Prefix+"/", http.MaxBytesHandler(s.fromPeer(s.api(noLeader)), maxBody))
 	mux.Handle("POST "+peer.Prefix+gate.PeerPath, http.MaxBytesHandler(s.fromPeer(http.HandlerFunc(s.Reports.FromPeer)), gate.MaxMessage))
-	mux.Handle("POST "+peer.Prefix+archive.PeerPath, http.MaxBytesHandler(s.fromPeer(http.HandlerFunc(s.historyPart)), maxBody))
+	mux.Handle("POST "+peer.Prefix+archive.PeerPath, http.MaxBytesHandler(s.fromPeer(atOnce(partsAtOnce, "queries from other controllers")(s.historyPart)), maxBody))
 	return withReports(s.Reports.FromTask, mux)
 }
 
@@ -102,14 +102,15 @@ func (s *Server) Internal() http.Handler {
 func (s *Server) api(otherwise http.HandlerFunc) *http.ServeMux {
 	mux := http.NewServeMux()
 	s.routeHistory(mux, otherwise)
+	inTurn := atOnce(callsAtOnce, "calls")
 	for _, route := range routes() {
-		mux.HandleFunc(route.pattern, func(w http.ResponseWriter, r *http.Request) {
+		mux.HandleFunc(route.pattern, inTurn(func(w http.ResponseWriter, r *http.Request) {
 			if desk := s.Desk(); desk != nil {
 				route.handle(w, r, desk)
 			} else {
 				otherwise(w, r)
 			}
-		})
+		}))
 	}
 	return mux
 }
