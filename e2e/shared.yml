@@ -10,6 +10,8 @@ services:
         cache=redis://198.18.0.1:6379
         chores=redis://198.18.0.1:6380
         prom=prometheus+http://edge_prometheus:9090
+        laggy=prometheus+http://198.18.0.1:9191
+        malformed=amqp://waggle:se/cret@198.18.0.1
   # Each health check starts a process in a container, and a dozen of those weigh on a small machine.
   # The tests with a lab of their own keep the agents' checks.
   agent:

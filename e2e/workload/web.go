@@ -34,8 +34,10 @@ func inTurn(slots int, next http.Handler) http.Handler {
 	})
 }
 
-func listen(ctx context.Context, handler http.Handler) error {
-	server := &http.Server{Addr: ":8080", ReadHeaderTimeout: 10 * time.Second, Handler: handler}
+func listen(ctx context.Context, handler http.Handler) error { return listenOn(ctx, ":8080", handler) }
+
+func listenOn(ctx context.Context, address string, handler http.Handler) error {
+	server := &http.Server{Addr: address, ReadHeaderTimeout: 10 * time.Second, Handler: handler}
 	failed := make(chan error, 1)
 	go func() { failed <- server.ListenAndServe() }()
 	select {
