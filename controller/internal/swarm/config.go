@@ -2,7 +2,9 @@ package swarm
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"time"
 
 	"github.com/docker/docker/api/types/filters"
 	dockerswarm "github.com/docker/docker/api/types/swarm"
@@ -82,6 +84,7 @@ func (c *Client) PutConfig(ctx context.Context, config Config) (err error) {
 	if err := c.permitted(ctx); err != nil {
 		return fmt.Errorf("write config %s: %w", config.Name, err)
 	}
+	began := time.Now()
 	ctx, done := c.timed(ctx, callTimeout)
 	defer done()
 	if len(config.Data) == 0 {
@@ -91,6 +94,10 @@ func (c *Client) PutConfig(ctx context.Context, config Config) (err error) {
 		_, err = c.docker.Load().ConfigCreate(ctx, config.spec())
 	} else {
 		err = c.docker.Load().ConfigUpdate(ctx, config.ID, dockerswarm.Version{Index: config.Version}, config.spec())
+	}
+	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		// On a slow disk only writes are slow, so no list would ever find that out.
+		c.pace.note(time.Since(began), time.Now())
 	}
 	if err != nil {
 		return fmt.Errorf("write config %s: %w", config.Name, classify(err))

@@ -13,8 +13,8 @@ const (
 	longestTimeout = time.Minute
 )
 
-// pace is how long the Engine has lately taken to answer. Only answers count: a call that hangs
-// in an election says nothing of how long the next one needs.
+// pace is how long the Engine has lately taken to answer. A read counts only if answered: one that
+// hangs in an election says nothing of how long the next one needs.
 type pace struct {
 	mu      sync.Mutex
 	slowest time.Duration
