@@ -36,7 +36,8 @@ func TestASoleManagerThatCannotRenewLeadsOnAndWritesNothing(t *testing.T) {
 	})
 	time.Sleep(6 * time.Second) // the term that it had
 	web := w.deploy("web", 1, "enable=true min=2", nil)
-	c.awaitHold("web", "write_failed", "lease could not be renewed")
+	c.await("write failed", "web")
+	wantPhrases(t, strings.Join(c.status().Warnings, "\n"), "nothing can be scaled", "lease could not be renewed")
 	w.wantWrites(web)
 	if state := w.ConfigLabels("waggle-state-" + web.ID); state != nil {
 		t.Errorf("it stored %v without a term", state)

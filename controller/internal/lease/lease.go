@@ -15,6 +15,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
@@ -58,6 +59,7 @@ type Lease struct {
 	alone   func() bool
 	wake    wait.Signal
 	speed   speed
+	starved atomic.Bool // a write has waited for a term in vain since the last renewal
 
 	mu        sync.Mutex
 	holder    Holder
@@ -130,6 +132,7 @@ func (l *Lease) Secure(ctx context.Context) error {
 			return ctx.Err()
 		}
 	}
+	l.starved.Store(true)
 	return errNoTerm
 }
 
@@ -242,6 +245,7 @@ func (l *Lease) renew(ctx context.Context, config swarm.Config) error {
 		return err
 	}
 	l.renewedAt = sent
+	l.starved.Store(false)
 	l.prolong(sent.Add(tenureAfterRenewal))
 	l.mu.Lock()
 	defer l.mu.Unlock()

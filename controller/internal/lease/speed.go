@@ -46,7 +46,7 @@ func (l *Lease) answered(took time.Duration) {
 		// Such a leader does not renew on time. It leads until it sees a successor, or hears nothing.
 		l.prolong(time.Now().Add(term + 2*took))
 	}
-	fault := l.Fault()
+	fault := l.slowness()
 	switch {
 	case fault != nil && time.Since(l.slowAt) >= calmAfter:
 		l.log.Warn("docker slow", zap.Error(fault))
@@ -59,8 +59,15 @@ func (l *Lease) answered(took time.Duration) {
 	}
 }
 
-// Fault says that this controller's Engine is slow and what follows from that, or is nil.
+// Fault says why this controller scales late or not at all, or is nil.
 func (l *Lease) Fault() error {
+	if err := l.slowness(); err != nil || !l.starved.Load() {
+		return err
+	}
+	return fmt.Errorf("nothing can be scaled: %w", errNoTerm)
+}
+
+func (l *Lease) slowness() error {
 	delay := l.speed.delay()
 	if delay < slowCall {
 		return nil
