@@ -18,10 +18,13 @@ func TestDockerCallsPerPassDoNotGrowWithTheNumberOfServices(t *testing.T) {
 	c := w.run()
 	w.until("every service has its record", func() bool { return w.Calls()[fake.CreateConfig] > services })
 
-	// Nodes are listed once in each full pass, and last.
+	// Each full pass lists the nodes, and beside that the services and then the tasks.
 	afterPass := func() map[fake.Route]int {
-		passes := w.Calls()[fake.ListNodes]
-		w.until("a pass ends", func() bool { return w.Calls()[fake.ListNodes] > passes })
+		began := w.Calls()
+		w.until("a pass ends", func() bool {
+			calls := w.Calls()
+			return calls[fake.ListNodes] > began[fake.ListNodes] && calls[fake.ListTasks] > began[fake.ListTasks]
+		})
 		return w.Calls()
 	}
 	before, after := afterPass(), afterPass()
