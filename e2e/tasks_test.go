@@ -13,6 +13,7 @@ import (
 
 const warning = `"level":"warn"`
 
+// The workload stops gracefully, so Swarm calls each unhealthy task complete and gives no error.
 func TestAReplicaThatIsNeverHealthyIsNamedAndBlocksNoGrowth(t *testing.T) {
 	x := parallel(t)
 	x.Must(x.Lab.SetDemand("sickly_web", lab.Demand{}))
@@ -31,7 +32,7 @@ services:
       labels: [autoscale.memory.out=12MB, autoscale.min=3, autoscale.max=4, autoscale.window=2s, autoscale.out.streak=2]
 `, x.Lab.DemandDir("sickly_web")+":"+demand.Mount)))
 	s := x.Service("sickly_web")
-	s.Logs("holding", warning, "tasks_failing", "unhealthy container")
+	s.Logs("holding", warning, "tasks_failing", "healthcheck")
 
 	s.Set(lab.Demand{Each: 120})
 	s.Logs("scaled", `"from":3`, `"to":4`)

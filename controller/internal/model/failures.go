@@ -19,6 +19,8 @@ const (
 	// deathsFor is how long a death is counted.
 	deathsFor     = 5 * time.Minute
 	maxDepartures = 1000
+	// Swarm stops a task that never gets healthy. If it stops gracefully, Swarm calls it complete and gives no error.
+	neverHealthy = "a task ended with code 0 before it had passed its healthcheck"
 )
 
 // failure is why a slot has no task that has proved itself.
@@ -28,13 +30,14 @@ type failure struct {
 	lasted bool
 }
 
-// departure is a task that we saw running, and that runs no more.
+// departure is a task that we saw running or awaiting its healthcheck, and that has gone.
 type departure struct {
 	taskID string
 	at     time.Time
+	ran    bool
 	lasted bool
-	// death is Swarm's error. It is empty until a listing has shown how the task ended.
-	death string
+	// why it failed is empty until a listing has shown how it ended.
+	why string
 }
 
 // exit is about the replicas whose tasks Swarm will not replace.
@@ -48,12 +51,7 @@ func (s *Service) forgetFailures() { s.failures, s.departures, s.exit = nil, nil
 
 // awaitsHistory says whether a task has gone, and only a listing of ended tasks can say why.
 func (s *Service) awaitsHistory() bool {
-	return slices.ContainsFunc(s.departures, func(d departure) bool { return d.death == "" })
-}
-
-// failedOnItsSpec leaves out the failures of older specs.
-func (s *Service) failedOnItsSpec(task swarm.Task) bool {
-	return task.Stage == swarm.Failed && task.EndedOn == s.Template
+	return slices.ContainsFunc(s.departures, func(d departure) bool { return d.why == "" })
 }
 
 func errorOf(task swarm.Task) string { return cmp.Or(task.Error, "a task failed") }
@@ -76,27 +74,36 @@ func lastEnded(listed []swarm.Task) map[int]swarm.Task {
 	return last
 }
 
-// departuresOf keeps the recent deaths, and the tasks that may turn out to be such. listed is sorted by ID.
+// departuresOf keeps the recent failures of tasks that we saw, and the tasks that may turn out
+// to be such. listed is sorted by ID.
 func departuresOf(was *Service, listed []swarm.Task, withEnded bool, now time.Time) []departure {
 	candidates := slices.Clone(was.departures)
 	for _, task := range was.Tasks {
-		if task.Phase != swarm.Running {
-			continue
-		}
-		if is := taskIn(listed, task.ID); is == nil || is.Phase != swarm.Running {
-			candidates = append(candidates, departure{taskID: task.ID, at: now, lasted: now.Sub(task.Since) >= provenAfter})
+		ran, lasted := task.Phase == swarm.Running, now.Sub(task.Since) >= provenAfter
+		// A healthcheck that only the image has shows in a long start.
+		unchecked := task.Stage == swarm.Starting && (was.Healthcheck || lasted)
+		if (ran || unchecked) && isOver(taskIn(listed, task.ID)) {
+			candidates = append(candidates, departure{taskID: task.ID, at: now, ran: ran, lasted: ran && lasted})
 		}
 	}
 	var kept []departure
 	for _, d := range candidates {
-		if task := taskIn(listed, d.taskID); task != nil && was.failedOnItsSpec(*task) {
-			d.death = errorOf(*task)
+		switch task := taskIn(listed, d.taskID); {
+		case task == nil || task.EndedOn != was.Template:
+		case task.Stage == swarm.Failed:
+			d.why = errorOf(*task)
+		case task.Stage == swarm.Completed && !d.ran:
+			d.why = neverHealthy
 		}
-		if now.Sub(d.at) < deathsFor && (d.death != "" || !withEnded) {
+		if now.Sub(d.at) < deathsFor && (d.why != "" || !withEnded) {
 			kept = append(kept, d)
 		}
 	}
 	return kept[max(0, len(kept)-maxDepartures):]
+}
+
+func isOver(task *swarm.Task) bool {
+	return task == nil || task.Phase == swarm.Ended || task.Stage == swarm.Failed || task.Stage == swarm.Completed
 }
 
 // judgeSlots finds the slots whose tasks fail. It sets a task back to Waiting while it is too young to end a crash loop.
@@ -136,8 +143,13 @@ func (s *Service) failureBehind(task swarm.Task, ended map[int]swarm.Task, known
 		}
 		failed = before
 	}
-	lasted := slices.ContainsFunc(s.departures, func(d departure) bool { return d.taskID == failed.ID && d.lasted })
-	return failure{why: errorOf(failed), lasted: lasted}, s.failedOnItsSpec(failed)
+	for _, d := range s.departures {
+		if d.taskID == failed.ID && d.why != "" {
+			return failure{why: d.why, lasted: d.lasted}, true
+		}
+	}
+	// The failure of an older spec does not count.
+	return failure{why: errorOf(failed)}, failed.Stage == swarm.Failed && failed.EndedOn == s.Template
 }
 
 // exitOf counts the slots that the restart policy has left without a task.
@@ -193,9 +205,9 @@ func (s *Service) countFailing() (count int, why string) {
 // countDeaths also gives the error of the latest.
 func (s *Service) countDeaths() (count int, why string) {
 	for _, d := range s.departures {
-		if d.death != "" {
+		if d.ran && d.why != "" {
 			count++
-			why = d.death
+			why = d.why
 		}
 	}
 	return count, why

@@ -118,6 +118,35 @@ func TestACrashLoopIsFailingThroughAllItsMoments(t *testing.T) {
 	})
 }
 
+func TestATaskThatStopsGracefullyBeforeItIsHealthyHasFailed(t *testing.T) {
+	const failing = "running 0, failing 1, exited 0, deaths 0"
+	r := newRig(t, 1)
+	r.create(1)
+	r.move(1, swarm.Waiting, swarm.Starting)
+	r.after(0, "running 0, failing 0, exited 0, deaths 0", "")
+	for range 3 {
+		r.move(1, swarm.Ended, swarm.Completed)
+		r.create(1)
+		r.after(time.Minute, failing, neverHealthy)
+		r.move(1, swarm.Waiting, swarm.Starting)
+		r.after(5*time.Second, failing, neverHealthy)
+	}
+}
+
+func TestAWorkerThatRecyclesItselfHasNotFailed(t *testing.T) {
+	r := newRig(t, 1)
+	r.service.Healthcheck = true
+	r.create(1)
+	for range 3 {
+		r.move(1, swarm.Waiting, swarm.Starting)
+		r.after(time.Second, "running 0, failing 0, exited 0, deaths 0", "")
+		r.start(1)
+		r.after(time.Minute, "running 1, failing 0, exited 0, deaths 0", "")
+		r.move(1, swarm.Ended, swarm.Completed)
+		r.create(1)
+	}
+}
+
 func TestANewControllerFindsACrashLoop(t *testing.T) {
 	r := newRig(t, 1)
 	r.create(1)

@@ -30,6 +30,7 @@ type Stage int
 const (
 	OtherStage  Stage = iota
 	Unallocated       // it has no addresses yet
+	Starting          // its container is being started, or has yet to pass its healthcheck
 	Started           // its container runs, and has passed its healthcheck if it has one
 	Completed         // it exited with code 0
 	Failed            // it exited with another code, turned unhealthy or was rejected by its node
@@ -129,6 +130,8 @@ func stageOf(state dockerswarm.TaskState) Stage {
 	switch state {
 	case dockerswarm.TaskStateNew:
 		return Unallocated
+	case dockerswarm.TaskStateStarting:
+		return Starting
 	case dockerswarm.TaskStateRunning:
 		return Started
 	case dockerswarm.TaskStateComplete:
