@@ -113,8 +113,8 @@ func Run(ctx context.Context, config Config) error {
 	parts.Go(func() error { return c.compete(ctx) })
 	parts.Go(func() error { return c.ring.Run(ctx) })
 	parts.Go(func() error { return server.Reports.Run(ctx) })
-	parts.Go(func() error { return serve(ctx, internal, server.Internal(), c.Log) })
-	parts.Go(func() error { return serve(ctx, public, server.Public(), c.Log) })
+	parts.Go(func() error { return answer(ctx, internal, server.Internal(), c.Log) })
+	parts.Go(func() error { return answer(ctx, public, server.Public(), c.Log) })
 	return parts.Wait()
 }
 

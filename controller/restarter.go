@@ -34,6 +34,6 @@ func RunRestarter(ctx context.Context, controllers string, log *zap.Logger) erro
 
 	parts, ctx := errgroup.WithContext(ctx)
 	parts.Go(func() error { return server.Run(ctx) })
-	parts.Go(func() error { return serve(ctx, listener, server.Handler(), log) })
+	parts.Go(func() error { return answer(ctx, listener, server.Handler(), log) })
 	return parts.Wait()
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/waggle/waggle/controller/internal/source/report"
 	"github.com/waggle/waggle/controller/internal/source/report/gate"
 	"github.com/waggle/waggle/controller/internal/web"
-	"github.com/waggle/waggle/internal/limit"
+	"github.com/waggle/waggle/pkg/serve"
 )
 
 func (c *controller) server() *web.Server {
@@ -73,27 +73,12 @@ func (c *controller) warnings() []error {
 // The caps of each port. The unfinished bodies have room for four of the largest reports.
 const mostConnections, mostUnfinished = 1024, 32 << 20
 
-// serve answers requests until the context ends.
-func serve(ctx context.Context, listener net.Listener, handler http.Handler, log *zap.Logger) error {
+// answer serves a port until the context ends.
+func answer(ctx context.Context, listener net.Listener, handler http.Handler, log *zap.Logger) error {
 	server := &http.Server{
 		Handler: handler, ErrorLog: zap.NewStdLog(log), MaxHeaderBytes: 32 << 10,
 		ReadHeaderTimeout: 5 * time.Second, ReadTimeout: 15 * time.Second,
 		WriteTimeout: time.Minute, IdleTimeout: 2 * time.Minute,
-		BaseContext: func(net.Listener) context.Context { return context.WithoutCancel(ctx) },
 	}
-	failed := make(chan error, 1)
-	go func() {
-		failed <- limit.Serve(server, listener, limit.Caps{Connections: mostConnections, Unfinished: mostUnfinished})
-	}()
-	select {
-	case err := <-failed:
-		return fmt.Errorf("serve %s: %w", listener.Addr(), err)
-	case <-ctx.Done():
-	}
-	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
-	defer cancel()
-	if server.Shutdown(grace) != nil {
-		return server.Close()
-	}
-	return nil
+	return serve.Run(ctx, server, listener, serve.Limits{Connections: mostConnections, Unfinished: mostUnfinished, Grace: time.Second})
 }

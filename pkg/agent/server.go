@@ -15,7 +15,7 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/waggle/waggle/internal/limit"
+	"github.com/waggle/waggle/pkg/serve"
 )
 
 // Port is where an agent listens unless told otherwise.
@@ -49,7 +49,7 @@ func Run(ctx context.Context, cfg Config) error {
 		return fmt.Errorf("open the agent's port: %w", err)
 	}
 	log.Info("agent listening", zap.Stringer("address", listener.Addr()), zap.String("cgroup_root", root))
-	return serve(ctx, listener, &http.Server{
+	server := &http.Server{
 		Handler:           handler(NewReader(root)),
 		ReadHeaderTimeout: requestTimeout,
 		ReadTimeout:       requestTimeout,
@@ -57,28 +57,8 @@ func Run(ctx context.Context, cfg Config) error {
 		IdleTimeout:       idleTimeout,
 		MaxHeaderBytes:    maxHeaderBytes,
 		ErrorLog:          zap.NewStdLog(log),
-	})
-}
-
-func serve(ctx context.Context, listener net.Listener, server *http.Server) error {
-	failed := make(chan error, 1)
-	go func() {
-		failed <- limit.Serve(server, listener, limit.Caps{Connections: maxConnections, Unfinished: maxUnfinished})
-	}()
-	select {
-	case err := <-failed:
-		return fmt.Errorf("serve counters: %w", errors.Join(err, server.Close()))
-	case <-ctx.Done():
 	}
-	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTimeout)
-	defer cancel()
-	if server.Shutdown(grace) != nil {
-		_ = server.Close() // a client that stalls is cut off; that is still a clean stop
-	}
-	if err := <-failed; !errors.Is(err, http.ErrServerClosed) {
-		return fmt.Errorf("serve counters: %w", err)
-	}
-	return nil
+	return serve.Run(ctx, server, listener, serve.Limits{Connections: maxConnections, Unfinished: maxUnfinished, Grace: stopTimeout})
 }
 
 func handler(reader *Reader) http.Handler {

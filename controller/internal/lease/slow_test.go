@@ -88,7 +88,11 @@ func TestWhenAllManagersAreSlowOneScalesOn(t *testing.T) {
 		pass(time.Minute)
 		tenures := c.terms.Load()
 		for range 30 {
-			if a.Secure(t.Context()) != nil && a.Secure(t.Context()) != nil {
+			err := a.Secure(t.Context())
+			if err != nil {
+				err = a.Secure(t.Context())
+			}
+			if err != nil {
 				t.Fatalf("no term in two tries at %v", time.Now())
 			}
 			pass(10 * time.Second)

@@ -12,7 +12,7 @@ import (
 func TestASaveTakesOneRoundTripUnlessSomeoneElseHasWritten(t *testing.T) {
 	for name, c := range map[string]struct {
 		meddle func(*fakeconfigs.Store)
-		trips  time.Duration
+		trips  int
 	}{
 		"untouched": {func(*fakeconfigs.Store) {}, 1},
 		"rewritten": {func(s *fakeconfigs.Store) { s.Set(webConfig, "state", `{"format":1}`) }, 3},
@@ -29,7 +29,7 @@ func TestASaveTakesOneRoundTripUnlessSomeoneElseHasWritten(t *testing.T) {
 
 			c.meddle(&store)
 			l.Change("web", setCount(3))
-			pass(c.trips * time.Second)
+			pass(time.Duration(c.trips) * time.Second)
 			t.Log(name)
 			wantStored(t, &store, ledger.Record{Count: 3})
 		})

@@ -88,10 +88,10 @@ func hasFailed(service *model.Service, guard ledger.Guard) bool {
 }
 
 func hasEnded(service *model.Service, now time.Time) bool {
-	switch {
-	case service.Rollout == swarm.Rolling:
+	switch service.Rollout {
+	case swarm.Rolling:
 		return false
-	case service.Rollout == swarm.Paused:
+	case swarm.Paused:
 		return !service.Outdated // until then `docker service rollback` is to be expected
 	default:
 		return service.RolloutMessage != "" || now.Sub(service.WrittenAt) >= unnotedFor

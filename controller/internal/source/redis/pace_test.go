@@ -14,9 +14,9 @@ func TestASlowServerIsSoonWaitedForAndAQuickOneIsNot(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var p pace
 		var answered []bool
-		for _, seconds := range []time.Duration{25, 25, 25, 25, 0, 4, 4} {
+		for _, seconds := range []int{25, 25, 25, 25, 0, 4, 4} {
 			err := p.call(t.Context(), func(ctx context.Context) error {
-				wait.For(ctx, seconds*time.Second)
+				wait.For(ctx, time.Duration(seconds)*time.Second)
 				return ctx.Err()
 			})
 			answered = append(answered, err == nil)

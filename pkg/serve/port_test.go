@@ -1,4 +1,4 @@
-package limit
+package serve
 
 import (
 	"bufio"
@@ -20,7 +20,7 @@ type rig struct {
 	held, release chan struct{}
 }
 
-func start(t *testing.T, caps Caps) rig {
+func start(t *testing.T, caps Limits) rig {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
@@ -33,7 +33,7 @@ func start(t *testing.T, caps Caps) rig {
 			<-r.release
 		}
 	})}
-	go func() { _ = Serve(server, listener, caps) }()
+	go func() { _ = Run(t.Context(), server, listener, caps) }()
 	t.Cleanup(func() { _ = server.Close() })
 	return r
 }
@@ -68,7 +68,7 @@ const (
 )
 
 func TestAFullPortDropsTheOldestUnfinishedRequestAndServesWholeOnes(t *testing.T) {
-	r := start(t, Caps{Connections: 4, Unfinished: 1 << 20})
+	r := start(t, Limits{Connections: 4, Unfinished: 1 << 20})
 	working := r.send(holding)
 	<-r.held
 	var unfinished []net.Conn
@@ -86,7 +86,7 @@ func TestAFullPortDropsTheOldestUnfinishedRequestAndServesWholeOnes(t *testing.T
 }
 
 func TestAPortThatIsFullOfWorkStillServesANewcomer(t *testing.T) {
-	r := start(t, Caps{Connections: 1, Unfinished: 1 << 20})
+	r := start(t, Limits{Connections: 1, Unfinished: 1 << 20})
 	defer close(r.release)
 	working := r.send(holding)
 	<-r.held
@@ -95,7 +95,7 @@ func TestAPortThatIsFullOfWorkStillServesANewcomer(t *testing.T) {
 }
 
 func TestOnlyUnfinishedBodiesCountAgainstTheirCap(t *testing.T) {
-	r := start(t, Caps{Connections: 10, Unfinished: 10_000})
+	r := start(t, Limits{Connections: 10, Unfinished: 10_000})
 	const head = "POST / HTTP/1.1\r\nHost: a\r\nContent-Length: "
 	bystander := r.send("GET / HT")
 	for range 20 {

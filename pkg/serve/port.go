@@ -1,39 +1,18 @@
-// Package limit bounds what callers can take of a port.
-//
-// A full port does not refuse the newcomer, for then whoever filled it would shut out the
-// healthcheck and the other controllers. It drops the connection that has kept it waiting the
-// longest. An honest request is whole within moments, and so is the last to go.
-package limit
+package serve
 
 import (
 	"container/list"
-	"context"
 	"io"
 	"net"
 	"net/http"
 	"sync"
 )
 
-// Caps are the bounds of one port.
-type Caps struct {
-	Connections int
-	// Unfinished is the bytes of all the request bodies that have not ended yet.
-	Unfinished int
-}
-
-// Serve is server.Serve within the caps. It changes the server's Handler and ConnContext.
-func Serve(server *http.Server, listener net.Listener, caps Caps) error {
-	p := &port{Listener: listener, caps: caps}
-	server.ConnContext = func(ctx context.Context, c net.Conn) context.Context { return context.WithValue(ctx, connKey{}, c) }
-	server.Handler = p.follow(server.Handler)
-	return server.Serve(p)
-}
-
 type connKey struct{}
 
 type port struct {
 	net.Listener
-	caps Caps
+	caps Limits
 
 	mu sync.Mutex
 	// An open connection is in one of these, oldest first: we wait for the caller, or the caller for us.

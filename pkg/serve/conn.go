@@ -1,4 +1,4 @@
-package limit
+package serve
 
 import (
 	"container/list"
