@@ -1,0 +1,213 @@
+package simulation
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/netip"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
+
+	"github.com/docker/docker/client"
+)
+
+var errCut = errors.New("connection reset by peer")
+
+// switchboard is the network. Calls to the fakes go straight to their handlers, which is
+// many times cheaper than HTTP. The controllers' own ports are served over pipes.
+type switchboard struct {
+	pipes *http.Transport
+	calls sync.WaitGroup
+
+	mu        sync.Mutex
+	hosts     map[string]http.Handler
+	listeners map[string]*listener
+}
+
+func newSwitchboard() *switchboard {
+	b := &switchboard{hosts: map[string]http.Handler{}, listeners: map[string]*listener{}}
+	b.pipes = &http.Transport{DialContext: b.dial, DisableKeepAlives: true, DisableCompression: true}
+	return b
+}
+
+func (b *switchboard) connect(address string, handler http.Handler) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.hosts[address] = handler
+}
+
+func (b *switchboard) host(address string) http.Handler {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.hosts[address]
+}
+
+// plug is one controller's end of the network. It is a network.StandIn.
+type plug struct {
+	*switchboard
+	docker http.Handler
+	// slow says whether a call to Docker may outlast its caller's patience.
+	slow *atomic.Bool
+	// pulled makes every call fail, which to all others is the death of the process.
+	pulled atomic.Bool
+}
+
+func (p *plug) RoundTrip(r *http.Request) (*http.Response, error) {
+	if r.Body == nil {
+		r = r.WithContext(r.Context())
+		r.Body = http.NoBody
+	}
+	toDocker := r.URL.Host == client.DummyHost || r.Host == client.DummyHost
+	switch handler := p.host(r.URL.Host); {
+	case p.pulled.Load():
+		return nil, errCut
+	case r.Context().Err() != nil:
+		return nil, r.Context().Err()
+	case toDocker && (p.slow.Load() || strings.HasSuffix(r.URL.Path, "/events") || strings.HasSuffix(r.URL.Path, "/stats")):
+		return p.callApart(p.docker, r)
+	case toDocker:
+		return call(p.docker, r)
+	case handler != nil:
+		return call(handler, r)
+	default:
+		return p.pipes.RoundTrip(r)
+	}
+}
+
+// reply is an http.ResponseWriter. Once it is flushed, it is a stream.
+type reply struct {
+	response http.Response
+	body     bytes.Buffer
+	stream   *io.PipeWriter
+	flushed  chan struct{}
+}
+
+func newReply(r *http.Request) *reply {
+	w := &reply{response: http.Response{StatusCode: http.StatusOK, Header: http.Header{}, Request: r, ContentLength: -1}}
+	w.response.Body = io.NopCloser(&w.body)
+	return w
+}
+
+func (w *reply) Header() http.Header { return w.response.Header }
+
+func (w *reply) WriteHeader(status int) { w.response.StatusCode = status }
+
+func (w *reply) Write(data []byte) (int, error) {
+	if w.stream != nil {
+		return w.stream.Write(data)
+	}
+	return w.body.Write(data)
+}
+
+func (w *reply) Flush() {
+	if w.stream != nil {
+		return
+	}
+	reader, writer := io.Pipe()
+	w.response.Body, w.stream = reader, writer
+	ctx := w.response.Request.Context()
+	context.AfterFunc(ctx, func() { writer.CloseWithError(ctx.Err()) })
+	close(w.flushed)
+}
+
+// fill runs a handler, and gives the error that its caller would see.
+func (w *reply) fill(handler http.Handler, r *http.Request) (err error) {
+	defer func() {
+		switch cause := recover(); {
+		case cause != nil && cause != http.ErrAbortHandler: //nolint:errorlint // as net/http compares it
+			panic(cause)
+		case r.Context().Err() != nil:
+			err = r.Context().Err()
+		case cause != nil:
+			err = errCut
+		}
+		if w.stream != nil {
+			w.stream.CloseWithError(err)
+		}
+	}()
+	handler.ServeHTTP(w, r)
+	return nil
+}
+
+func call(handler http.Handler, r *http.Request) (*http.Response, error) {
+	w := newReply(r)
+	if err := w.fill(handler, r); err != nil {
+		return nil, err
+	}
+	return &w.response, nil
+}
+
+// callApart is for a handler that may go on after its caller has a reply, or has left.
+func (b *switchboard) callApart(handler http.Handler, r *http.Request) (*http.Response, error) {
+	w, ended := newReply(r), make(chan error, 1)
+	w.flushed = make(chan struct{})
+	b.calls.Go(func() { ended <- w.fill(handler, r.WithContext(r.Context())) })
+	select {
+	case <-w.flushed:
+	case <-r.Context().Done():
+		return nil, r.Context().Err()
+	case err := <-ended:
+		if err != nil {
+			return nil, err
+		}
+	}
+	return &w.response, nil
+}
+
+// Listen takes the address from any process that still has it.
+func (b *switchboard) Listen(address string) (net.Listener, error) {
+	bound, err := netip.ParseAddrPort(address)
+	if err != nil {
+		return nil, fmt.Errorf("listen: %w", err)
+	}
+	l := &listener{address: net.TCPAddrFromAddrPort(bound), callers: make(chan net.Conn), closed: make(chan struct{})}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.listeners[address] = l
+	return l, nil
+}
+
+func (b *switchboard) dial(ctx context.Context, _, address string) (net.Conn, error) {
+	b.mu.Lock()
+	l := b.listeners[address]
+	b.mu.Unlock()
+	if l != nil {
+		near, far := net.Pipe()
+		select {
+		case l.callers <- far:
+			return near, nil
+		case <-l.closed:
+		case <-ctx.Done():
+		}
+	}
+	return nil, &net.OpError{Op: "dial", Net: "tcp", Err: syscall.ECONNREFUSED}
+}
+
+type listener struct {
+	address net.Addr
+	callers chan net.Conn
+	closed  chan struct{}
+	closing sync.Once
+}
+
+func (l *listener) Addr() net.Addr { return l.address }
+
+func (l *listener) Accept() (net.Conn, error) {
+	select {
+	case conn := <-l.callers:
+		return conn, nil
+	case <-l.closed:
+		return nil, net.ErrClosed
+	}
+}
+
+func (l *listener) Close() error {
+	l.closing.Do(func() { close(l.closed) })
+	return nil
+}
