@@ -7,6 +7,7 @@ import (
 	"maps"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/docker/docker/api/types/filters"
 	"github.com/docker/docker/api/types/versions"
@@ -91,6 +92,44 @@ type handler func(request) (status int, reply any)
 
 // stream sends values until it returns. It does not hold the lock.
 type stream func(send func(any), ended <-chan struct{})
+
+// encoded is a JSON array whose elements are encoded already. Most listings repeat
+// the last one, and encoding them anew would be most of a simulation's work.
+type encoded []json.RawMessage
+
+func (elements encoded) writeTo(w io.Writer) {
+	size := 2
+	for _, element := range elements {
+		size += len(element) + 1
+	}
+	list := append(make([]byte, 0, size), '[')
+	for i, element := range elements {
+		if i > 0 {
+			list = append(list, ',')
+		}
+		list = append(list, element...)
+	}
+	_, _ = w.Write(append(list, ']')) // the caller may have left
+}
+
+// memo keeps the JSON of a thing for as long as what it depends on stays the same.
+type memo struct {
+	of   look
+	json json.RawMessage
+}
+
+type look struct {
+	state, version string
+	index          uint64
+	skew           time.Duration
+}
+
+func (m *memo) get(of look, value func() any) json.RawMessage {
+	if m.json == nil || m.of != of {
+		m.of, m.json = of, encode(value())
+	}
+	return m.json
+}
 
 func problem(status int, format string, args ...any) (int, any) {
 	return status, object{"message": fmt.Sprintf(format, args...)}
@@ -178,6 +217,10 @@ func (e *Engine) apply(r request, handle handler) (int, any) {
 func respond(w http.ResponseWriter, status int, reply any, life <-chan struct{}) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
+	if ready, isEncoded := reply.(encoded); isEncoded {
+		ready.writeTo(w)
+		return
+	}
 	encoder := json.NewEncoder(w)
 	run, isStream := reply.(stream)
 	if !isStream {
@@ -198,14 +241,16 @@ func (e *Engine) info(r request) (int, any) {
 }
 
 func (e *Engine) listNodes(request) (int, any) {
-	nodes := make([]object, len(e.nodes))
+	nodes := make(encoded, len(e.nodes))
 	for i, n := range e.nodes {
-		nodes[i] = object{
-			"ID":          n.id(),
-			"Description": object{"Hostname": n.name},
-			"Spec":        object{"Role": strings.TrimRight(n.name, "0123456789"), "Availability": "active"},
-			"Status":      object{"State": "ready", "Addr": n.address},
-		}
+		nodes[i] = n.listed.get(look{}, func() any {
+			return object{
+				"ID":          n.id(),
+				"Description": object{"Hostname": n.name},
+				"Spec":        object{"Role": strings.TrimRight(n.name, "0123456789"), "Availability": "active"},
+				"Status":      object{"State": "ready", "Addr": n.address},
+			}
+		})
 	}
 	return http.StatusOK, nodes
 }

@@ -68,6 +68,7 @@ type node struct {
 	address netip.Addr
 	mute    bool
 	delay   time.Duration
+	listed  memo
 }
 
 func (n *node) id() string { return "id-" + n.name }

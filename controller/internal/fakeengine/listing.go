@@ -78,8 +78,15 @@ func (t *task) json(now time.Time, version string) taskJSON {
 	return out
 }
 
-// listed gives the wanted tasks and the ended ones that Swarm still keeps, oldest first.
-func (s *Service) listed() []*task {
+func (t *task) nodeID() string {
+	if t.node == nil {
+		return ""
+	}
+	return t.node.id()
+}
+
+// kept gives the wanted tasks and the ended ones that Swarm still keeps, oldest first.
+func (s *Service) kept() []*task {
 	tasks := s.live()
 	for _, history := range s.history {
 		tasks = append(tasks, history...)
@@ -100,12 +107,12 @@ func (e *Engine) listTasks(r request) (int, any) {
 		}
 		services[s.ID] = s
 	}
-	tasks, now := []taskJSON{}, time.Now()
+	tasks, now := encoded{}, time.Now()
 	for _, id := range slices.Sorted(maps.Keys(services)) {
-		for _, t := range services[id].listed() {
-			out := t.json(now, r.Version)
-			if r.filters.ExactMatch("desired-state", out.DesiredState) && r.filters.ExactMatch("node", out.NodeID) {
-				tasks = append(tasks, out)
+		for _, t := range services[id].kept() {
+			desired, state, _ := t.status(now)
+			if r.filters.ExactMatch("desired-state", desired) && r.filters.ExactMatch("node", t.nodeID()) {
+				tasks = append(tasks, t.listed.get(look{state: state, version: r.Version, skew: e.skew}, func() any { return t.json(now, r.Version) }))
 			}
 		}
 	}

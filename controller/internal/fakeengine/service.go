@@ -2,10 +2,10 @@ package fakeengine
 
 import (
 	"encoding/json"
+	"maps"
 	"net/http"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	dockerevents "github.com/docker/docker/api/types/events"
@@ -36,6 +36,7 @@ type Service struct {
 	history    map[int][]*task // the ended ones, by slot
 	rollout    *rollout
 	timer      *time.Timer
+	listed     memo
 	writes     []Write
 }
 
@@ -213,13 +214,12 @@ func (e *Engine) findService(nameOrID string) *Service {
 }
 
 func (e *Engine) listServices(r request) (int, any) {
-	services := []serviceJSON{}
-	for _, s := range e.services {
-		if r.filters.FuzzyMatch("id", s.ID) && r.filters.FuzzyMatch("name", s.Name) {
-			services = append(services, s.json(r.Version))
+	services := encoded{}
+	for _, id := range slices.Sorted(maps.Keys(e.services)) {
+		if s := e.services[id]; r.filters.FuzzyMatch("id", s.ID) && r.filters.FuzzyMatch("name", s.Name) {
+			services = append(services, s.listed.get(look{index: s.version, version: r.Version, skew: e.skew}, func() any { return s.json(r.Version) }))
 		}
 	}
-	slices.SortFunc(services, func(a, b serviceJSON) int { return strings.Compare(a.ID, b.ID) })
 	return http.StatusOK, services
 }
 

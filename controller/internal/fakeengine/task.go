@@ -27,6 +27,7 @@ type task struct {
 
 	cpuNanos  float64
 	countedAt time.Time
+	listed    memo
 }
 
 func (t *task) ended() bool { return t.state != "" }

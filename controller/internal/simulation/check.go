@@ -115,6 +115,9 @@ func (w *world) checkLine(l line) {
 	if (l.Msg == "scaled" || l.Msg == "holding") && (l.Reason == "" || l.Why == "" || len(l.Readings) <= len("[]")) {
 		w.journal.broke(unexplained, l.Service, "has a line without its reason, sentence or readings: %+v", l)
 	}
+	if l.Msg == "holding" && l.Level == "warn" && (l.Concern == "" || l.Fix == "") {
+		w.journal.broke(silentStall, l.Service, "has a warning without its cause or fix: %+v", l)
+	}
 }
 
 // status asks a leader, and gives false if it does not answer at once, as when it is still taking over.

@@ -51,9 +51,9 @@ type process struct {
 
 // line is a line of a controller's log.
 type line struct {
-	Level, Msg, Service, Reason, Why, Error string
-	From, To                                int
-	Readings                                json.RawMessage
+	Level, Msg, Service, Reason, Why, Error, Concern, Fix string
+	From, To                                              int
+	Readings                                              json.RawMessage
 }
 
 // start runs a controller, which like a Swarm task is started again if it gives up.
@@ -106,7 +106,7 @@ func (r *logReader) Write(text []byte) (int, error) {
 	if err := json.Unmarshal(text, &l); err != nil {
 		return 0, err
 	}
-	said := strings.Join(strings.Fields(fmt.Sprint(l.Level, " ", l.Msg, " ", l.Reason, " ", l.Why, " ", l.Error)), " ")
+	said := strings.Join(strings.Fields(fmt.Sprint(l.Level, " ", l.Msg, " ", l.Reason, " ", l.Concern, " ", l.Why, " ", l.Error)), " ")
 	r.world.journal.note(l.Service, "  %s: %s", r.node, said)
 	r.world.checkLine(l)
 

@@ -11,14 +11,14 @@ import (
 	"github.com/waggle/waggle/pkg/agent"
 )
 
-const workers = 3
+const workers = 2
 
 // draw sets up the scenario of a seed.
 func draw(w *world, d dice) {
-	w.build(oneOf(d, 1, 1, 2, 3))
+	w.build(oneOf(d, 1, 1, 1, 2, 3))
 	w.lossy = d.chance(0.3)
 	w.journal.note("", "%d managers; a tenth of the samples lost or late: %t", len(w.managers), w.lossy)
-	for i := range d.between(1, 3) {
+	for i := range oneOf(d, 1, 1, 1, 2, 2, 3) {
 		s := w.drawService(d, string(rune('a'+i))+"pp")
 		s.drawDemand(d)
 		for range d.between(0, 3) {

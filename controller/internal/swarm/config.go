@@ -2,8 +2,10 @@ package swarm
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"time"
 
 	"github.com/docker/docker/api/types/filters"
@@ -39,13 +41,14 @@ func configOf(raw dockerswarm.Config) Config {
 	return Config{raw.ID, raw.Spec.Name, raw.Version.Index, labels[kindLabel], labels[valueLabel], raw.Spec.Data}
 }
 
-// Config reads a config by its name.
+// Config reads a config by its name. It is the most frequent call, and Docker's client would double its cost.
 func (c *Client) Config(ctx context.Context, name string) (Config, error) {
 	ctx, done := c.timed(ctx, callTimeout)
 	defer done()
-	raw, _, err := c.docker.Load().ConfigInspectWithRaw(ctx, name)
+	var raw dockerswarm.Config
+	err := c.call(ctx, http.MethodGet, "/configs/"+name, nil, nil, func(d *json.Decoder) error { return d.Decode(&raw) })
 	if err != nil {
-		return Config{}, fmt.Errorf("read config %s: %w", name, classify(err))
+		return Config{}, fmt.Errorf("read config %s: %w", name, err)
 	}
 	return configOf(raw), nil
 }
