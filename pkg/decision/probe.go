@@ -19,6 +19,7 @@ const (
 type probes struct {
 	open     bool // the last change was a probe, to the count in tried
 	tried    int
+	triedAt  time.Time
 	tooSmall int
 	until    time.Time
 	backoff  time.Duration
@@ -35,7 +36,9 @@ func (m *probes) changed(now time.Time, from, to int, by Reason) {
 		if to < m.tooSmall {
 			m.backoff = 0 // the load has moved on
 		}
-		m.open, m.tried = true, to
+		m.open, m.tried, m.triedAt = true, to, now
+	case now.Sub(m.triedAt) > firstRetry:
+		m.open = false // the count did for long enough, so this is a new load
 	case m.open:
 		m.backoff = min(max(2*m.backoff, firstRetry), lastRetry)
 		m.open, m.tooSmall, m.until = false, m.tried, now.Add(m.backoff)
