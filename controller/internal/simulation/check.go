@@ -2,7 +2,6 @@ package simulation
 
 import (
 	"context"
-	"fmt"
 	"strings"
 	"time"
 
@@ -11,13 +10,11 @@ import (
 )
 
 const (
-	// patience is how long an overload may meet with neither growth nor warning, beyond the service's own timing.
-	patience = time.Minute
-	// sampling is the part of that timing that no label of the scenario sets: a window, and a slow query.
-	sampling = 10 * time.Second
 	// idlePatience is how long an idle service above its floor may go without a scale-in. It is
 	// twice the default streak and cooldown, plus a warm-up.
 	idlePatience = 7 * time.Minute
+	// A probe that is undone within firstRetry is not repeated for that long, and then for ever longer.
+	firstRetry = 15 * time.Minute
 	// takeover is how long no controller may lead while one with a healthy Engine runs.
 	takeover = 30 * time.Second
 	// statusEvery is how often the status is read for no special cause.
@@ -28,6 +25,9 @@ const (
 type verdicts struct {
 	judged                int // writes
 	grew, shrank          fake.Write
+	// retryAt is when a probe that failed may be tried again, after a backoff.
+	retryAt time.Time
+	backoff time.Duration
 	grewFreely            bool // the last growth was a signal's
 	images                []string
 	owed                  int // the highest count that a deploy has lowered
@@ -36,10 +36,9 @@ type verdicts struct {
 	// rolledBack is true while Swarm has rolled back to the very release that failed.
 	rolledBack bool
 
-	// warned is true while the log's last word on it is a warning.
-	warned bool
+	stall
 	// Each of these is the last moment at which the thing was not so.
-	steadySince, stalledSince, idleSince, misledSince time.Time
+	steadySince, idleSince, misledSince time.Time
 }
 
 // check judges the last second.
@@ -154,62 +153,13 @@ func (s *service) checkSteady(now time.Time) {
 	}
 }
 
-// need says why the service should grow, if it should.
-func (s *service) need(m moment) string {
-	switch {
-	case m.running < m.wanted:
-		return "short of running tasks"
-	case m.overridden:
-		return ""
-	case m.wanted < m.floor:
-		return "below its floor"
-	case m.wanted == 0 && m.jobs > 0, m.wanted > 0 && s.pressure(m, m.running) > overload:
-		return "overloaded"
-	default:
-		return ""
-	}
-}
-
-// checkStall wants a service in need to grow, or to carry a warning both in the log and in the status.
-// A fault of the managers starts the time anew, and a change of leader without one does not.
-func (s *service) checkStall(now time.Time, leader *process) {
-	w, m, was := s.world, s.now(), s.since(time.Second)[0]
-	need := s.need(m)
-	gained := m.wanted > was.wanted || (m.running > was.running && !m.hindered)
-	if need == "" || gained || w.outOfReach() {
-		s.stalledSince = now
-	}
-	since := later(s.stalledSince, w.upsetAt)
-	if now.Sub(since) <= patience+sampling+s.timing+s.startDelay {
-		return
-	}
-	shown := "no leader answers"
-	if leader != nil {
-		status, _ := w.status(leader)
-		for _, listed := range status.Services {
-			if listed.Name != s.Name {
-				continue
-			}
-			if listed.Decision.Warning && s.warned {
-				// The warning must stand for as long as the need does, so it is soon looked at again.
-				s.stalledSince = since.Add(20 * time.Second)
-				return
-			}
-			shown = fmt.Sprintf("the status has %s (warning: %t): %s", listed.Decision.Reason, listed.Decision.Warning, listed.Decision.Why)
-		}
-	}
-	w.journal.broke(silentStall, s.Name, "is %s at %d of %d since %s or before; the log warns: %t; %s",
-		need, m.running, m.wanted, clock(since.Sub(w.began)), s.warned, shown)
-	s.stalledSince = now
-}
-
 // checkIdle wants a healthy service with no load to keep shrinking until it is at its floor.
 func (s *service) checkIdle(now time.Time) {
 	w, m, was := s.world, s.now(), s.since(time.Second)[0]
 	if m.demand > 0 || m.jobs > 0 || m.wanted <= m.floor || m.wanted < was.wanted || m.hindered || m.blind || m.overridden || w.outOfReach() {
 		s.idleSince = now
 	}
-	if since := later(s.idleSince, w.upsetAt); now.Sub(since) > idlePatience {
+	if since := later(later(s.idleSince, s.retryAt), w.upsetAt); now.Sub(since) > idlePatience {
 		w.journal.broke(neverShrinks, s.Name, "is idle at %d, above %d, since %s", m.wanted, m.floor, clock(since.Sub(w.began)))
 	}
 }

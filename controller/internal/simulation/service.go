@@ -60,6 +60,8 @@ type moment struct {
 	// demand has blips, and lasting has none.
 	demand, lasting, jobs float64
 	wanted, running       int
+	// replacing is how many tasks a healthy update may have down.
+	replacing int
 	// floor and ceiling are what bounds, schedule and pin leave of its count.
 	floor, ceiling int
 	// overridden is true while a pause or an exact pin may be in force.
@@ -123,6 +125,9 @@ func (s *service) observe(now time.Time) {
 	m.blind = m.blind || m.dark
 	s.tasksNow = tasks
 	broken := s.releases[m.image] != nil
+	if (m.update == "updating" || m.update == "rollback_started") && !broken && s.hindered == 0 {
+		m.replacing = s.rolling.Parallelism
+	}
 	m.hindered = s.hindered > 0 || broken || (m.update != "" && m.update != "completed" && m.update != "rollback_completed")
 
 	w.truth.Lock()

@@ -159,6 +159,11 @@ func (s *service) checkGrowth(write fake.Write, recent []moment) {
 		s.broke(doubleGrowth, write, "while the last growth's replicas were starting")
 	}
 	s.checkSettling(write)
+	// A low symptom does not tell an idle service from one that has just enough replicas.
+	if (s.has(memory) || s.has(symptom)) && s.shrank.At.After(s.grew.At) && write.At.Sub(s.shrank.At) <= firstRetry+lag {
+		s.backoff = max(2*s.backoff, firstRetry)
+		s.retryAt = write.At.Add(s.backoff)
+	}
 }
 
 // stillStarting says whether nothing has changed since well before the last growth.
