@@ -56,7 +56,7 @@ type fragileRollout struct {
 	good, folder string
 }
 
-func beginFragileRollout(x *lab.Test, name string, replicas int, delay string) fragileRollout {
+func beginFragileRollout(x *lab.Test, name string, replicas int, updateConfig string) fragileRollout {
 	s := x.Example("app.yml", lab.Spec{
 		Name: name, Labels: fmt.Sprintf("min=%d max=9", replicas),
 		Compose: fmt.Sprintf("deploy: {replicas: %d, update_config: {parallelism: 0, failure_action: rollback}}", replicas),
@@ -65,7 +65,7 @@ func beginFragileRollout(x *lab.Test, name string, replicas int, delay string) f
 	r := fragileRollout{Service: s, x: x, good: s.Inspect().Shape(), folder: x.Lab.DemandDir(name + "-release")}
 	x.Must(os.MkdirAll(r.folder, 0o755))
 	old := s.TaskIDs()
-	s.Redeploy(x.Override(fmt.Sprintf(`volumes: ["%s:/release"], deploy: {update_config: {parallelism: 1, delay: %s}}`, r.folder, delay)))
+	s.Redeploy(x.Override(fmt.Sprintf(`volumes: ["%s:/release"], deploy: {update_config: {parallelism: 1, %s}}`, r.folder, updateConfig)))
 	awaitNewTask(x, s, old)
 	return r
 }
@@ -80,23 +80,22 @@ func (r fragileRollout) wantGoodSpec(t *testing.T, count int) {
 	}
 }
 
-// Swarm "rolls back" to the new spec here, and only a leader that did not make the growth can mend that.
+// With a failure ratio Waggle leaves the verdict to Swarm. That "rolls back" to the new spec, and
+// only a leader that did not make the growth can mend that.
 func TestARolloutWhoseThirdTaskFailsAfterAGrowthEndsOnTheGoodSpec(t *testing.T) {
 	x := alone(t)
 	leader, err := shared.Leader()
 	x.Must(err)
-	r := beginFragileRollout(x, "third", 3, "25s")
+	r := beginFragileRollout(x, "third", 4, "delay: 30s, max_failure_ratio: 0.1")
 	record := r.Record()
-	x.Waggle(1, "pin", r.Name, "5")
-	r.Logs("scaled", `"from":3`, `"to":5`)
-	r.Reaches(5, 5)
+	x.Waggle(1, "pin", r.Name, "6")
+	r.Logs("scaled", `"from":4`, `"to":6`)
+	r.Reaches(6, 6)
 	takeOver(t, x, leader, "KILL")
 	x.Must(os.Remove(r.folder))
 
-	r.wantGoodSpec(t, 5)
-	events := record()
-	t.Logf("Swarm's events: %v", events)
-	if got, want := countChanges(events), []string{"3>5", "5>3", "3>5"}; !slices.Equal(got, want) {
+	r.wantGoodSpec(t, 6)
+	if got, want := countChanges(record()), []string{"4>6", "6>4", "4>6"}; !slices.Equal(got, want) {
 		t.Errorf("the count went %v, want %v", got, want)
 	}
 }
@@ -104,7 +103,7 @@ func TestARolloutWhoseThirdTaskFailsAfterAGrowthEndsOnTheGoodSpec(t *testing.T) 
 // Swarm does not watch the tasks that a growth adds, and here no other is left to fail.
 func TestARolloutWhoseAddedTaskFailsEndsOnTheGoodSpec(t *testing.T) {
 	x := parallel(t)
-	r := beginFragileRollout(x, "added", 1, "10m")
+	r := beginFragileRollout(x, "added", 1, "delay: 10m")
 	x.Must(os.Remove(r.folder))
 	x.Waggle(1, "pin", r.Name, "2")
 	r.wantGoodSpec(t, 2)
