@@ -13,6 +13,8 @@ const (
 	// idlePatience is how long an idle service above its floor may go without a scale-in. It is
 	// twice the default streak and cooldown, plus a warm-up.
 	idlePatience = 7 * time.Minute
+	// headroomLasts is how long the room for a load that keeps jumping may outlive the load.
+	headroomLasts = 16 * time.Minute
 	// A probe that is undone within firstRetry is not repeated for that long, and then for ever longer.
 	firstRetry = 15 * time.Minute
 	// takeover is how long no controller may lead while one with a healthy Engine runs.
@@ -23,11 +25,11 @@ const (
 
 // verdicts is what the checker remembers of a service.
 type verdicts struct {
-	judged                int // writes
-	grew, shrank          fake.Write
+	judged       int // writes
+	grew, shrank fake.Write
 	// retryAt is when a probe that failed may be tried again, after a backoff.
-	retryAt time.Time
-	backoff time.Duration
+	retryAt               time.Time
+	backoff               time.Duration
 	grewFreely            bool // the last growth was a signal's
 	images                []string
 	owed                  int // the highest count that a deploy has lowered
@@ -35,6 +37,9 @@ type verdicts struct {
 	tasksBefore, tasksNow []fake.Task
 	// rolledBack is true while Swarm has rolled back to the very release that failed.
 	rolledBack bool
+
+	// keepsRoom is true while the log's last word on the service is that its load keeps jumping.
+	keepsRoom bool
 
 	stall
 	// Each of these is the last moment at which the thing was not so.
@@ -103,7 +108,7 @@ func (w *world) readLine(p *process, l line) {
 	case l.Msg == "docker unreachable", l.Msg == "lease unavailable", l.Msg == "state not loaded":
 		p.complains = true
 	case s != nil && (l.Msg == "holding" || l.Msg == "scaled" || l.Msg == "write failed"):
-		s.warned = l.Level == "warn"
+		s.warned, s.keepsRoom = l.Level == "warn", l.Reason == "headroom"
 		if s.warned {
 			w.journal.count(tally{warnings: 1})
 		}
@@ -159,7 +164,11 @@ func (s *service) checkIdle(now time.Time) {
 	if m.demand > 0 || m.jobs > 0 || m.wanted <= m.floor || m.wanted < was.wanted || m.hindered || m.blind || m.overridden || w.outOfReach() {
 		s.idleSince = now
 	}
-	if since := later(later(s.idleSince, s.retryAt), w.upsetAt); now.Sub(since) > idlePatience {
+	allowed := idlePatience
+	if s.keepsRoom {
+		allowed = headroomLasts
+	}
+	if since := later(later(s.idleSince, s.retryAt), w.upsetAt); now.Sub(since) > allowed {
 		w.journal.broke(neverShrinks, s.Name, "is idle at %d, above %d, since %s", m.wanted, m.floor, clock(since.Sub(w.began)))
 	}
 }

@@ -102,7 +102,11 @@ func (s *service) checkNewSpec(write fake.Write) {
 	from, to := imageOf(write.Over), imageOf(write.Body)
 	onlyImage := shapeOf(fake.Apply(write.Over, fake.Image(to))) == shapeOf(write.Body)
 	back := slices.Index(s.images, to) < slices.Index(s.images, from)
-	failed := strings.HasPrefix(write.UpdateState, "rollback") || !always(s.since(s.world.lag()), func(m moment) bool { return !strings.HasPrefix(m.update, "rollback") })
+	recent := s.since(s.world.lag())
+	failed := strings.HasPrefix(write.UpdateState, "rollback") || !always(recent, func(m moment) bool { return !strings.HasPrefix(m.update, "rollback") })
+	// Swarm does not watch the tasks that a growth adds, so there it is Waggle that sees the release fail.
+	grewInto := imageOf(s.grew.Body) == from && s.releases[from] != nil
+	failed = failed || (grewInto && !always(recent, func(m moment) bool { return m.running >= m.wanted }))
 	if !onlyImage || !back || !failed || s.rolling.FailureAction != "rollback" {
 		s.broke(lostChange, write, "and from "+from+" to "+to)
 	}
