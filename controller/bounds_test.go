@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/waggle/waggle/controller"
-	fake "github.com/waggle/waggle/controller/internal/fakeengine"
+	fake "github.com/waggle/waggle/controller/internal/testkit/fakeengine"
 	"github.com/waggle/waggle/pkg/policy"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"github.com/chromedp/chromedp"
 
-	"github.com/waggle/waggle/controller/internal/realparts"
+	"github.com/waggle/waggle/controller/internal/testkit/realparts"
 )
 
 // browser is a tab of a real Chromium, with a profile of its own.

@@ -12,15 +12,15 @@ import (
 	"go.uber.org/zap"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/waggle/waggle/controller/internal/desk"
 	"github.com/waggle/waggle/controller/internal/history"
-	"github.com/waggle/waggle/controller/internal/keys"
-	"github.com/waggle/waggle/controller/internal/lease"
-	"github.com/waggle/waggle/controller/internal/metrics"
 	"github.com/waggle/waggle/controller/internal/model"
+	"github.com/waggle/waggle/controller/internal/monitor/metrics"
+	"github.com/waggle/waggle/controller/internal/monitor/webhook"
 	"github.com/waggle/waggle/controller/internal/network"
+	"github.com/waggle/waggle/controller/internal/server/leader"
+	"github.com/waggle/waggle/controller/internal/state/keys"
+	"github.com/waggle/waggle/controller/internal/state/lease"
 	"github.com/waggle/waggle/controller/internal/swarm"
-	"github.com/waggle/waggle/controller/internal/webhook"
 	"github.com/waggle/waggle/pkg/agent"
 	"github.com/waggle/waggle/pkg/policy"
 )
@@ -66,7 +66,7 @@ type controller struct {
 	// announced is where the other controllers reach this one.
 	announced string
 	// desk is nil unless this controller leads, and is ready to.
-	desk atomic.Pointer[desk.Desk]
+	desk atomic.Pointer[leader.Desk]
 	// term is set with desk.
 	term atomic.Pointer[metrics.Term]
 	// sender is nil without a webhook.

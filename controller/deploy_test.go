@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/waggle/waggle/controller"
-	fake "github.com/waggle/waggle/controller/internal/fakeengine"
+	fake "github.com/waggle/waggle/controller/internal/testkit/fakeengine"
 )
 
 // slow would take minutes to get back to 8 by its signals alone.

@@ -19,7 +19,7 @@ import (
 	"go.uber.org/zap/zapcore"
 
 	"github.com/waggle/waggle/controller"
-	fake "github.com/waggle/waggle/controller/internal/fakeengine"
+	fake "github.com/waggle/waggle/controller/internal/testkit/fakeengine"
 	"github.com/waggle/waggle/pkg/api"
 	"github.com/waggle/waggle/pkg/policy"
 )

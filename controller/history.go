@@ -8,10 +8,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/waggle/waggle/controller/internal/archive"
-	"github.com/waggle/waggle/controller/internal/desk"
 	"github.com/waggle/waggle/controller/internal/history"
-	"github.com/waggle/waggle/controller/internal/peer"
+	"github.com/waggle/waggle/controller/internal/history/query"
+	"github.com/waggle/waggle/controller/internal/server/leader"
+	"github.com/waggle/waggle/controller/internal/server/peer"
 	"github.com/waggle/waggle/pkg/api"
 )
 
@@ -50,14 +50,14 @@ func (c *controller) nodeName() string {
 	return c.docker.NodeID()
 }
 
-func (c *controller) archive(link *peer.Link) *archive.Archive {
-	return &archive.Archive{
+func (c *controller) archive(link *peer.Link) *query.Archive {
+	return &query.Archive{
 		Store: c.history, Link: link, Node: c.nodeName, Others: c.others, Defaults: c.Defaults,
 		Resolve: func(name string) (string, error) {
 			if err := c.health(); err != nil {
 				return "", err
 			}
-			return desk.ServiceName(c.model.Snapshot(), name)
+			return leader.ServiceName(c.model.Snapshot(), name)
 		},
 	}
 }

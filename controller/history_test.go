@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/waggle/waggle/controller"
-	fake "github.com/waggle/waggle/controller/internal/fakeengine"
+	fake "github.com/waggle/waggle/controller/internal/testkit/fakeengine"
 	"github.com/waggle/waggle/pkg/api"
 )
 

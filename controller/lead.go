@@ -8,18 +8,18 @@ import (
 	"go.uber.org/zap"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/waggle/waggle/controller/internal/desk"
-	"github.com/waggle/waggle/controller/internal/ledger"
-	"github.com/waggle/waggle/controller/internal/metrics"
+	"github.com/waggle/waggle/controller/internal/monitor/metrics"
 	"github.com/waggle/waggle/controller/internal/outlier"
-	"github.com/waggle/waggle/controller/internal/override"
-	"github.com/waggle/waggle/controller/internal/restarter"
+	"github.com/waggle/waggle/controller/internal/outlier/restarter"
 	"github.com/waggle/waggle/controller/internal/scaler"
+	"github.com/waggle/waggle/controller/internal/server/leader"
 	"github.com/waggle/waggle/controller/internal/source"
 	"github.com/waggle/waggle/controller/internal/source/catalog"
 	"github.com/waggle/waggle/controller/internal/source/report"
 	"github.com/waggle/waggle/controller/internal/source/usage"
-	"github.com/waggle/waggle/controller/internal/specs"
+	"github.com/waggle/waggle/controller/internal/state/ledger"
+	"github.com/waggle/waggle/controller/internal/state/override"
+	"github.com/waggle/waggle/controller/internal/state/rollback"
 	"github.com/waggle/waggle/controller/internal/swarm"
 	"github.com/waggle/waggle/controller/internal/wait"
 	"github.com/waggle/waggle/controller/internal/writer"
@@ -38,7 +38,7 @@ func (c *controller) lead(ctx context.Context) {
 		return
 	}
 	samples := make(chan []source.Result)
-	keeper := specs.NewKeeper(docker, c.Log)
+	keeper := rollback.NewKeeper(docker, c.Log)
 	pen := &writer.Writer{Docker: docker, Specs: keeper, LeaseEnd: c.leaseEnd(ctx)}
 	loop := scaler.New(scaler.Parts{
 		Model: c.model, Ledger: records, Overrides: overrides, Specs: keeper, Writer: pen,
@@ -54,7 +54,7 @@ func (c *controller) lead(ctx context.Context) {
 		LeaseEnd: c.leaseEnd(ctx), Ask: restarter.Ask, Log: c.Log,
 	})
 	warnings := func() []error { return append(c.warnings(), replacer.Warnings()...) }
-	c.desk.Store(&desk.Desk{
+	c.desk.Store(&leader.Desk{
 		Model: c.model, Scaler: loop, Overrides: overrides, Writer: pen, Log: c.Log,
 		NodeID: c.docker.NodeID(), Since: since, Warnings: warnings, Sources: outside.Status, Reports: reports,
 	})

@@ -4,7 +4,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	fake "github.com/waggle/waggle/controller/internal/fakeengine"
+	fake "github.com/waggle/waggle/controller/internal/testkit/fakeengine"
 )
 
 // threeControllers runs one on each of three managers.

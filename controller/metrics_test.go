@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	fake "github.com/waggle/waggle/controller/internal/fakeengine"
-	"github.com/waggle/waggle/controller/internal/realparts"
+	fake "github.com/waggle/waggle/controller/internal/testkit/fakeengine"
+	"github.com/waggle/waggle/controller/internal/testkit/realparts"
 )
 
 // awaitMetrics scrapes until the answer has every phrase, and none of those that start with "!".

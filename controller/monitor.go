@@ -3,8 +3,8 @@ package controller
 import (
 	"net/http"
 
-	"github.com/waggle/waggle/controller/internal/metrics"
-	"github.com/waggle/waggle/controller/internal/webhook"
+	"github.com/waggle/waggle/controller/internal/monitor/metrics"
+	"github.com/waggle/waggle/controller/internal/monitor/webhook"
 )
 
 // Webhook is where scalings and lasting problems are posted. The zero value posts nothing.

@@ -12,7 +12,7 @@ import (
 
 	"github.com/chromedp/chromedp"
 
-	fake "github.com/waggle/waggle/controller/internal/fakeengine"
+	fake "github.com/waggle/waggle/controller/internal/testkit/fakeengine"
 )
 
 // These tests are not parallel: a browser takes the CPU that the others' timing needs.

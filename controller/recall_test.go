@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	fake "github.com/waggle/waggle/controller/internal/fakeengine"
+	fake "github.com/waggle/waggle/controller/internal/testkit/fakeengine"
 )
 
 func TestTheLastValidPolicyOutlastsRestarts(t *testing.T) {

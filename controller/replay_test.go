@@ -7,7 +7,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	fake "github.com/waggle/waggle/controller/internal/fakeengine"
+	fake "github.com/waggle/waggle/controller/internal/testkit/fakeengine"
 	"github.com/waggle/waggle/pkg/api"
 )
 

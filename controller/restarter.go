@@ -9,7 +9,7 @@ import (
 	"go.uber.org/zap"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/waggle/waggle/controller/internal/restarter"
+	"github.com/waggle/waggle/controller/internal/outlier/restarter"
 	"github.com/waggle/waggle/controller/internal/swarm"
 )
 

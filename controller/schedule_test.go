@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	fake "github.com/waggle/waggle/controller/internal/fakeengine"
+	fake "github.com/waggle/waggle/controller/internal/testkit/fakeengine"
 )
 
 // scheduled deploys a service whose daily window opened an hour ago, and closes at the given time.

@@ -11,24 +11,24 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/waggle/waggle/controller/internal/peer"
+	"github.com/waggle/waggle/controller/internal/server"
+	"github.com/waggle/waggle/controller/internal/server/intake"
+	"github.com/waggle/waggle/controller/internal/server/peer"
 	"github.com/waggle/waggle/controller/internal/source/report"
-	"github.com/waggle/waggle/controller/internal/source/report/gate"
-	"github.com/waggle/waggle/controller/internal/web"
 	"github.com/waggle/waggle/pkg/serve"
 )
 
-func (c *controller) server() *web.Server {
+func (c *controller) server() *server.Server {
 	link := peer.NewLink(c.ring)
-	return &web.Server{
+	return &server.Server{
 		Token: c.Token, Ring: c.ring, Link: link, Archive: c.archive(link),
-		Reports: gate.New(gate.Parts{World: c.model.Snapshot, Key: c.ring.Key, Link: link, Store: c.reportStore, LeaderAddress: c.leaderAddress}),
+		Reports: intake.New(intake.Parts{World: c.model.Snapshot, Key: c.ring.Key, Link: link, Store: c.reportStore, LeaderAddress: c.leaderAddress}),
 		Desk:    c.openDesk, LeaderAddress: c.leaderAddress, Health: c.health, Metrics: c.metrics(),
 	}
 }
 
 // openDesk reads the clock, since after a freeze a request may come before the term's end is noticed.
-func (c *controller) openDesk() web.Desk {
+func (c *controller) openDesk() server.Desk {
 	if desk := c.desk.Load(); desk != nil && c.lease.Held() {
 		return desk
 	}

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	fake "github.com/waggle/waggle/controller/internal/fakeengine"
+	fake "github.com/waggle/waggle/controller/internal/testkit/fakeengine"
 )
 
 func TestASoleManagerWhoseWritesAloneAreSlowScales(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/waggle/waggle/controller"
-	fake "github.com/waggle/waggle/controller/internal/fakeengine"
+	fake "github.com/waggle/waggle/controller/internal/testkit/fakeengine"
 )
 
 func startError(t *testing.T, host, listen string) string {

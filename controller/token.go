@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/waggle/waggle/controller/internal/keys"
+	"github.com/waggle/waggle/controller/internal/state/keys"
 	"github.com/waggle/waggle/controller/internal/swarm"
 )
 

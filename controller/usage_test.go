@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	fake "github.com/waggle/waggle/controller/internal/fakeengine"
+	fake "github.com/waggle/waggle/controller/internal/testkit/fakeengine"
 )
 
 func TestAServiceFollowsItsLoadUpAndDown(t *testing.T) {

@@ -3,7 +3,7 @@ package controller_test
 import (
 	"testing"
 
-	fake "github.com/waggle/waggle/controller/internal/fakeengine"
+	fake "github.com/waggle/waggle/controller/internal/testkit/fakeengine"
 	"github.com/waggle/waggle/pkg/decision"
 )
 

@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/waggle/waggle/controller/internal/realparts"
+	"github.com/waggle/waggle/controller/internal/testkit/realparts"
 )
 
 const password = "s3cret-word"

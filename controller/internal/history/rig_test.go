@@ -16,9 +16,9 @@ import (
 
 	"github.com/waggle/waggle/controller/internal/history/store"
 	"github.com/waggle/waggle/controller/internal/model"
-	"github.com/waggle/waggle/controller/internal/realparts"
 	"github.com/waggle/waggle/controller/internal/scaler"
 	"github.com/waggle/waggle/controller/internal/swarm"
+	"github.com/waggle/waggle/controller/internal/testkit/realparts"
 	"github.com/waggle/waggle/pkg/api"
 	"github.com/waggle/waggle/pkg/decision"
 	"github.com/waggle/waggle/pkg/policy"

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/waggle/waggle/controller/internal/model"
-	"github.com/waggle/waggle/controller/internal/stored"
+	"github.com/waggle/waggle/controller/internal/state"
 	"github.com/waggle/waggle/controller/internal/swarm"
 )
 
@@ -67,7 +67,7 @@ func (h *history) load(ctx context.Context) {
 	if errors.Is(err, swarm.ErrNotFound) {
 		config, err = swarm.Config{Name: configName, Kind: "restarts"}, nil
 	} else if err == nil {
-		value, err = stored.Decode[record](configName, []byte(config.Value), format)
+		value, err = state.Decode[record](configName, []byte(config.Value), format)
 	}
 	if h.err = err; err != nil {
 		return

@@ -5,8 +5,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/waggle/waggle/controller/internal/override"
-	"github.com/waggle/waggle/controller/internal/restarter"
+	"github.com/waggle/waggle/controller/internal/outlier/restarter"
+	"github.com/waggle/waggle/controller/internal/state/override"
 	"github.com/waggle/waggle/controller/internal/swarm"
 	"github.com/waggle/waggle/pkg/api"
 	"github.com/waggle/waggle/pkg/policy"

@@ -13,12 +13,12 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/zaptest/observer"
 
-	"github.com/waggle/waggle/controller/internal/fakeconfigs"
 	"github.com/waggle/waggle/controller/internal/model"
-	"github.com/waggle/waggle/controller/internal/override"
-	"github.com/waggle/waggle/controller/internal/restarter"
+	"github.com/waggle/waggle/controller/internal/outlier/restarter"
 	"github.com/waggle/waggle/controller/internal/source/report"
+	"github.com/waggle/waggle/controller/internal/state/override"
 	"github.com/waggle/waggle/controller/internal/swarm"
+	"github.com/waggle/waggle/controller/internal/testkit/fakeconfigs"
 	"github.com/waggle/waggle/pkg/policy"
 )
 

@@ -6,7 +6,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/waggle/waggle/controller/internal/ledger"
+	"github.com/waggle/waggle/controller/internal/state/ledger"
 	"github.com/waggle/waggle/controller/internal/wait"
 	"github.com/waggle/waggle/pkg/api"
 	"github.com/waggle/waggle/pkg/decision"

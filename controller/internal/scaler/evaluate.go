@@ -6,9 +6,9 @@ import (
 	"reflect"
 	"time"
 
-	"github.com/waggle/waggle/controller/internal/ledger"
 	"github.com/waggle/waggle/controller/internal/model"
-	"github.com/waggle/waggle/controller/internal/override"
+	"github.com/waggle/waggle/controller/internal/state/ledger"
+	"github.com/waggle/waggle/controller/internal/state/override"
 	"github.com/waggle/waggle/controller/internal/swarm"
 	"github.com/waggle/waggle/pkg/api"
 	"github.com/waggle/waggle/pkg/decision"

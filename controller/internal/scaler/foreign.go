@@ -4,8 +4,8 @@ import (
 	"maps"
 	"time"
 
-	"github.com/waggle/waggle/controller/internal/ledger"
 	"github.com/waggle/waggle/controller/internal/model"
+	"github.com/waggle/waggle/controller/internal/state/ledger"
 	"github.com/waggle/waggle/pkg/decision"
 )
 

@@ -6,8 +6,8 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/waggle/waggle/controller/internal/ledger"
 	"github.com/waggle/waggle/controller/internal/model"
+	"github.com/waggle/waggle/controller/internal/state/ledger"
 	"github.com/waggle/waggle/pkg/api"
 	"github.com/waggle/waggle/pkg/policy"
 )

@@ -9,9 +9,9 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/waggle/waggle/controller/internal/ledger"
 	"github.com/waggle/waggle/controller/internal/model"
-	"github.com/waggle/waggle/controller/internal/specs"
+	"github.com/waggle/waggle/controller/internal/state/ledger"
+	"github.com/waggle/waggle/controller/internal/state/rollback"
 	"github.com/waggle/waggle/controller/internal/swarm"
 	"github.com/waggle/waggle/controller/internal/writer"
 	"github.com/waggle/waggle/pkg/api"
@@ -161,7 +161,7 @@ func (s *Scaler) concludeUndo(o outcome) bool {
 	case o.err == nil:
 	case errors.Is(o.err, writer.ErrNotFailed):
 		s.Ledger.Change(o.m.id, func(r *ledger.Record) { r.Writing, r.Guard.Trial = ledger.Write{}, "" })
-	case errors.Is(o.err, specs.ErrNone):
+	case errors.Is(o.err, rollback.ErrNone):
 		s.Ledger.Change(o.m.id, func(r *ledger.Record) { r.Writing, r.Guard.Good, r.Guard.Trial = ledger.Write{}, "", "" })
 		s.Log.Error("not rolled back", zap.String("service", o.m.service.Name), zap.Error(o.err),
 			zap.String("why", "The update failed, and the spec from before it is lost. Deploy a working spec."))

@@ -12,11 +12,11 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/waggle/waggle/controller/internal/ledger"
 	"github.com/waggle/waggle/controller/internal/model"
-	"github.com/waggle/waggle/controller/internal/override"
 	"github.com/waggle/waggle/controller/internal/source"
-	"github.com/waggle/waggle/controller/internal/specs"
+	"github.com/waggle/waggle/controller/internal/state/ledger"
+	"github.com/waggle/waggle/controller/internal/state/override"
+	"github.com/waggle/waggle/controller/internal/state/rollback"
 	"github.com/waggle/waggle/controller/internal/writer"
 	"github.com/waggle/waggle/pkg/api"
 )
@@ -33,7 +33,7 @@ type Parts struct {
 	Model     *model.Reconciler
 	Ledger    *ledger.Ledger
 	Writer    *writer.Writer
-	Specs     *specs.Keeper
+	Specs     *rollback.Keeper
 	Overrides *override.Book
 	// MaxTotal is the ceiling for all managed services together, or 0.
 	MaxTotal  int

@@ -7,7 +7,7 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/waggle/waggle/controller/internal/ledger"
+	"github.com/waggle/waggle/controller/internal/state/ledger"
 	"github.com/waggle/waggle/controller/internal/writer"
 	"github.com/waggle/waggle/pkg/decision"
 )

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/waggle/waggle/controller/internal/specs"
+	"github.com/waggle/waggle/controller/internal/state/rollback"
 	"github.com/waggle/waggle/controller/internal/swarm"
 )
 
@@ -25,9 +25,9 @@ func (w *Writer) Secure(ctx context.Context, seen *swarm.Service) (swarm.Fingerp
 	}
 	good, err := w.Specs.Saved(ctx, service)
 	switch {
-	case !errors.Is(err, specs.ErrNone):
+	case !errors.Is(err, rollback.ErrNone):
 		return good.Shape(), err
-	case specs.Deployed(service, both) && service.Updating.RollsBack:
+	case rollback.Deployed(service, both) && service.Updating.RollsBack:
 		return "", errors.New("the spec from before the deploy is too large to save, so growth waits for the end of the update")
 	default:
 		return "", nil
@@ -57,7 +57,7 @@ func (w *Writer) Undo(ctx context.Context, seen *swarm.Service, count int, suspe
 	}
 	spec, err = spec.WithReplicas(count)
 	if err != nil {
-		return fmt.Errorf("%w that can be used: %w", specs.ErrNone, err)
+		return fmt.Errorf("%w that can be used: %w", rollback.ErrNone, err)
 	}
 	return w.post(ctx, service, spec)
 }

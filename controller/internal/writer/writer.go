@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/waggle/waggle/controller/internal/specs"
+	"github.com/waggle/waggle/controller/internal/state/rollback"
 	"github.com/waggle/waggle/controller/internal/swarm"
 )
 
@@ -24,7 +24,7 @@ var (
 // Writer writes counts while its controller has the lease.
 type Writer struct {
 	Docker *swarm.Client
-	Specs  *specs.Keeper
+	Specs  *rollback.Keeper
 	// LeaseEnd is when the present term ends. It may wait for a renewal.
 	LeaseEnd func() time.Time
 }
@@ -63,7 +63,7 @@ func (w *Writer) Rollback(ctx context.Context, id string, least int) (int, error
 	}
 	count := max(service.Replicas, least)
 	if spec, err = spec.WithReplicas(count); err != nil {
-		return 0, fmt.Errorf("%w that can be used: %w", specs.ErrNone, err)
+		return 0, fmt.Errorf("%w that can be used: %w", rollback.ErrNone, err)
 	}
 	return count, w.post(ctx, service, spec)
 }

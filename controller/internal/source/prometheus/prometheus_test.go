@@ -17,10 +17,10 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/waggle/waggle/controller/internal/model"
-	"github.com/waggle/waggle/controller/internal/realparts"
 	"github.com/waggle/waggle/controller/internal/source"
 	"github.com/waggle/waggle/controller/internal/source/address"
 	"github.com/waggle/waggle/controller/internal/source/sourcetest"
+	"github.com/waggle/waggle/controller/internal/testkit/realparts"
 	"github.com/waggle/waggle/pkg/decision"
 	"github.com/waggle/waggle/pkg/policy"
 )

@@ -10,9 +10,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/waggle/waggle/controller/internal/realparts"
 	"github.com/waggle/waggle/controller/internal/source"
 	"github.com/waggle/waggle/controller/internal/source/sourcetest"
+	"github.com/waggle/waggle/controller/internal/testkit/realparts"
 )
 
 // BenchmarkSample500QueuesASecond reports shares of one core. An iteration is one second, so run it

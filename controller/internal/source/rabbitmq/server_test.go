@@ -24,7 +24,7 @@ import (
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
-	"github.com/waggle/waggle/controller/internal/realparts"
+	"github.com/waggle/waggle/controller/internal/testkit/realparts"
 )
 
 const (

@@ -7,8 +7,8 @@ import (
 
 	goredis "github.com/redis/go-redis/v9"
 
-	"github.com/waggle/waggle/controller/internal/realparts"
 	"github.com/waggle/waggle/controller/internal/source"
+	"github.com/waggle/waggle/controller/internal/testkit/realparts"
 	"github.com/waggle/waggle/pkg/policy"
 )
 

@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/waggle/waggle/controller/internal/realparts"
 	"github.com/waggle/waggle/controller/internal/source"
+	"github.com/waggle/waggle/controller/internal/testkit/realparts"
 )
 
 func TestAPlainListShowsOnlyWhatWaits(t *testing.T) {

@@ -1,0 +1,99 @@
+package query
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/waggle/waggle/pkg/api"
+)
+
+// History lists events, and the gaps among them. The query must be complete.
+func (a *Archive) History(ctx context.Context, q api.Query) (api.History, error) {
+	var err error
+	if q.Service, err = a.name(ctx, q.Service); err != nil {
+		return api.History{}, err
+	}
+	parts, missing := a.gather(ctx, Question{Events: []api.Query{q}, SpansUntil: q.Until})
+	h := mergeEvents(parts, 0, q.Limit)
+	if len(q.Kinds) == 0 || slices.Contains(q.Kinds, api.Gap) {
+		h.Events = append(h.Events, gaps(parts, q.Since, q.Until, time.Now(), len(missing) == 0)...)
+	}
+	h.Missing = missing
+	return newest(h, q.Limit), nil
+}
+
+// Series gives a service's numbers.
+func (a *Archive) Series(ctx context.Context, q api.Query) (api.Series, error) {
+	var err error
+	if q.Service, err = a.name(ctx, q.Service); err != nil {
+		return api.Series{}, err
+	}
+	parts, missing := a.gather(ctx, Question{Series: &q})
+	series := mergeSeries(parts, q.Service)
+	series.Missing = missing
+	return series, nil
+}
+
+// Trends gives every service's wanted count.
+func (a *Archive) Trends(ctx context.Context, q api.Query) (api.Trends, error) {
+	parts, missing := a.gather(ctx, Question{Trends: &q})
+	trends := mergeTrends(parts)
+	trends.Missing = missing
+	return trends, nil
+}
+
+// Explain gives what was in force for a service at a time.
+func (a *Archive) Explain(ctx context.Context, service string, at time.Time) (api.Explanation, error) {
+	service, err := a.name(ctx, service)
+	if err != nil {
+		return api.Explanation{}, err
+	}
+	question := Question{Series: &api.Query{Service: service, Since: at, Until: at, Limit: 1}, SpansUntil: at}
+	for _, kinds := range [][]api.EventKind{{api.Scaled, api.WouldScale, api.Held}, {api.Scaled}, {api.Deployed, api.Resized}, {api.PolicySet}} {
+		question.Events = append(question.Events, lastOf(service, at, kinds...))
+	}
+	parts, missing := a.gather(ctx, question)
+	last := func(query int) *api.Event {
+		if events := mergeEvents(parts, query, 1).Events; len(events) > 0 {
+			return &events[0]
+		}
+		return nil
+	}
+
+	e := api.Explanation{Service: service, At: at.UTC(), Scaling: last(1), Policy: last(3), Missing: missing}
+	if decided := last(0); decided != nil && (e.Policy == nil || e.Policy.Reason != api.PolicyNone) {
+		e.Decision = decided.Decision
+	}
+	if write := last(2); write != nil && (e.Scaling == nil || write.At.After(e.Scaling.At)) {
+		e.Write = write
+	}
+	if found := gaps(parts, at, at, time.Now(), len(missing) == 0); len(found) > 0 {
+		e.Gap = &found[0]
+	}
+	if numbers := mergeSeries(parts, service); len(numbers.Wanted) > 0 && numbers.Wanted[0] != nil {
+		numbers.Missing = missing
+		e.Numbers = &numbers
+	}
+	return e, nil
+}
+
+func lastOf(service string, until time.Time, kinds ...api.EventKind) api.Query {
+	return api.Query{Service: service, Since: epoch(), Until: until, Kinds: kinds, Limit: 1}
+}
+
+// name takes that of a service which exists, or of one that is gone and has a history.
+func (a *Archive) name(ctx context.Context, typed string) (string, error) {
+	if typed == "" {
+		return "", nil
+	}
+	name, err := a.Resolve(typed)
+	if err == nil {
+		return name, nil
+	}
+	parts, _ := a.gather(ctx, Question{Events: []api.Query{lastOf(typed, time.Now())}})
+	if len(mergeEvents(parts, 0, 1).Events) == 0 {
+		return "", err
+	}
+	return typed, nil
+}

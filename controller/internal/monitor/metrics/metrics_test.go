@@ -1,0 +1,179 @@
+package metrics
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/waggle/waggle/controller/internal/model"
+	"github.com/waggle/waggle/controller/internal/swarm"
+	"github.com/waggle/waggle/controller/internal/testkit/realparts"
+	"github.com/waggle/waggle/pkg/api"
+	"github.com/waggle/waggle/pkg/decision"
+	"github.com/waggle/waggle/pkg/policy"
+)
+
+const alerts = "../../../../examples/alerts.yml"
+
+func named(name string) *model.Service {
+	service := &model.Service{Service: &swarm.Service{}}
+	service.Name = name
+	return service
+}
+
+// leading has something to show in every metric.
+func leading(names ...string) Parts {
+	tally := NewTally()
+	status := api.Status{
+		LabelProblems: []api.LabelProblems{{Service: "typo", Problems: make([]policy.Problem, 2)}},
+		Sources:       []api.Source{{Name: "rabbit", Kind: "rabbitmq"}},
+		Reports:       api.Reports{Services: []api.Reporter{{Service: "web", TooLarge: 3}}},
+		Services:      []api.Service{{Name: "undecided", Wanted: 2}},
+	}
+	for _, name := range names {
+		tally.Decided(named(name), nil, &decision.Decision{Reason: decision.Steady})
+		tally.Happened(api.Event{Kind: api.Scaled, Service: name, From: new(3), To: new(2), Reason: "below_in"})
+		status.Services = append(status.Services, api.Service{Name: name, Decision: api.Decision{
+			At: time.Now(), Reason: "steady", Warning: true, Concern: "max", Fix: "Raise.", Readings: []api.Reading{
+				{Signal: "cpu", Unit: policy.Percent, Value: new(55.0), Out: 70, Target: 60, In: 45},
+				{Signal: "jobwait", Unit: policy.Seconds, Out: 5},
+			},
+		}})
+	}
+	term := &Term{Tally: tally, Status: func(context.Context) (api.Status, error) { return status, nil }}
+	return Parts{
+		Version: "1.2.3", Term: func() *Term { return term },
+		HistoryHealthy: func() bool { return true }, Webhook: func() (uint64, uint64) { return 5, 1 },
+	}
+}
+
+func get(t testing.TB, handler http.Handler) string {
+	t.Helper()
+	reply := httptest.NewRecorder()
+	handler.ServeHTTP(reply, httptest.NewRequest(http.MethodGet, "/metrics", nil))
+	if reply.Code != http.StatusOK {
+		t.Fatalf("got %d: %s", reply.Code, reply.Body)
+	}
+	return reply.Body.String()
+}
+
+func read(t *testing.T, path string) string {
+	t.Helper()
+	text, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(text)
+}
+
+func TestValuesAreInBaseUnitsAndWhatIsUnknownIsAbsent(t *testing.T) {
+	text := get(t, Handler(leading("web")))
+	for line, want := range map[string]bool{
+		`waggle_signal_reading{service="web",signal="cpu",unit="ratio"} 0.55`:                      true,
+		`waggle_signal_threshold{service="web",signal="cpu",threshold="out",unit="ratio"} 0.7`:     true,
+		`waggle_signal_threshold{service="web",signal="jobwait",threshold="out",unit="seconds"} 5`: true,
+		`waggle_scalings_total{direction="in",reason="below_in",service="web"} 1`:                  true,
+		`waggle_reports_refused_total{reason="too_large",service="web"} 3`:                         true,
+		`waggle_source_healthy{kind="rabbitmq",source="rabbit"} 0`:                                 true,
+		`waggle_signal_reading{service="web",signal="jobwait"`:                                     false,
+		`waggle_replicas_max{service="undecided"}`:                                                 false,
+	} {
+		if strings.Contains(text, line) != want {
+			t.Errorf("%s: present is %t", line, !want)
+		}
+	}
+}
+
+func TestALeaderWhoseLoopDoesNotAnswerIsNoLeader(t *testing.T) {
+	parts := leading("web")
+	parts.Term().Status = func(context.Context) (api.Status, error) { return api.Status{}, errors.New("ended") }
+	if text := get(t, Handler(parts)); !strings.Contains(text, "\nwaggle_leader 0\n") || strings.Contains(text, "service=") {
+		t.Error(text)
+	}
+}
+
+func TestAWriteThatEndsAfterItsServiceLeavesNoSeries(t *testing.T) {
+	tally := leading("web").Term().Tally
+	tally.Happened(api.Event{Kind: api.PolicySet, Reason: "unmanaged", Service: "web"})
+	tally.Happened(api.Event{Kind: api.Scaled, Service: "web", From: new(1), To: new(2)})
+	if left := tally.copy(); len(left) > 0 {
+		t.Errorf("left %v", left)
+	}
+}
+
+func TestTheManualListsEveryMetricWithItsTypeAndLabels(t *testing.T) {
+	text := get(t, Handler(leading("web")))
+	var served, listed []string
+	for _, m := range regexp.MustCompile(`# TYPE (waggle_\w+) (\w+)\n\w+(\S*)`).FindAllStringSubmatch(text, -1) {
+		labels := slices.DeleteFunc(regexp.MustCompile(`\w+=`).FindAllString(m[3], -1), func(l string) bool { return l == "le=" })
+		served = append(served, fmt.Sprint(m[1], " ", m[2], " ", strings.ReplaceAll(fmt.Sprint(labels), "=", "")))
+	}
+	if want := len(newFamilies().all); len(served) != want {
+		t.Errorf("this test's scrape has %d of the %d metrics", len(served), want)
+	}
+	row := regexp.MustCompile("(?m)^\\| `(waggle_\\w+)` \\| (\\w+) \\|([^|]*)")
+	for _, m := range row.FindAllStringSubmatch(read(t, "../../../../docs/monitoring.md"), -1) {
+		labels := regexp.MustCompile(`\w+`).FindAllString(m[3], -1)
+		slices.Sort(labels)
+		listed = append(listed, fmt.Sprint(m[1], " ", m[2], " ", labels))
+	}
+	slices.Sort(listed)
+	if diff := cmp.Diff(served, listed); diff != "" {
+		t.Errorf("served (-) and in docs/monitoring.md (+):\n%s", diff)
+	}
+}
+
+func TestTheAlertRulesUseOnlyMetricsThatExist(t *testing.T) {
+	text := get(t, Handler(leading("web")))
+	used := regexp.MustCompile(`waggle_\w+(\{[^}]+)?`).FindAllString(read(t, alerts), -1)
+	if len(used) == 0 {
+		t.Fatal("found no metric in the rules")
+	}
+	for _, selector := range used {
+		if !regexp.MustCompile(`(?m)^` + regexp.QuoteMeta(selector) + `[ {,}]`).MatchString(text) {
+			t.Errorf("no series is %s", selector)
+		}
+	}
+}
+
+func TestPromtoolAcceptsTheMetricsAndTheRulesFireWhenTheyShould(t *testing.T) {
+	promtool := realparts.Need(t, "promtool")
+	for _, args := range [][]string{{"check", "metrics"}, {"check", "rules", alerts}, {"test", "rules", "testdata/alerts_test.yml"}} {
+		command := exec.CommandContext(t.Context(), promtool, args...)
+		command.Stdin = strings.NewReader(get(t, Handler(leading("web"))))
+		if out, err := command.CombinedOutput(); err != nil {
+			t.Errorf("promtool %v: %v\n%s", args, err, out)
+		}
+	}
+}
+
+func BenchmarkDecided(b *testing.B) {
+	tally, service, d := NewTally(), named("web"), &decision.Decision{Reason: decision.Steady}
+	b.ReportAllocs()
+	for b.Loop() {
+		tally.Decided(service, nil, d)
+	}
+}
+
+func BenchmarkScrapeOfAThousandServices(b *testing.B) {
+	names := make([]string, 1000)
+	for i := range names {
+		names[i] = fmt.Sprint("web", i)
+	}
+	handler := Handler(leading(names...))
+	b.ReportAllocs()
+	for b.Loop() {
+		get(b, handler)
+	}
+}

@@ -1,0 +1,65 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"time"
+
+	"github.com/waggle/waggle/controller/internal/server/peer"
+	"github.com/waggle/waggle/controller/internal/wait"
+)
+
+func noLeader(w http.ResponseWriter, _ *http.Request) {
+	w.Header().Set("Retry-After", "1")
+	refuse(w, Failure(http.StatusServiceUnavailable, "no controller leads at the moment; if that lasts, check that Swarm has a quorum"))
+}
+
+// passToLeader has the leader answer a request.
+func (s *Server) passToLeader(w http.ResponseWriter, r *http.Request) {
+	body, err := io.ReadAll(r.Body)
+	if err != nil {
+		refuse(w, badBody(err))
+		return
+	}
+	address := s.LeaderAddress()
+	if address == "" {
+		noLeader(w, r)
+		return
+	}
+	ctx, cancel := context.WithCancel(r.Context())
+	defer cancel()
+	go func() { // a frozen leader accepts the connection, and never answers
+		for wait.For(ctx, time.Second) && s.LeaderAddress() == address {
+		}
+		cancel()
+	}()
+
+	reply, err := s.Link.Send(ctx, address, peer.Request{Method: r.Method, URI: r.URL.RequestURI(), Caller: callerOf(r), Body: body})
+	switch {
+	case errors.Is(err, peer.ErrUnreached):
+		refuse(w, Failure(http.StatusServiceUnavailable, "this controller does not lead, and cannot reach the one that does: %v", err))
+	case err != nil:
+		refuse(w, Failure(http.StatusGatewayTimeout, "the leader did not answer, and may or may not have acted: %v", err))
+	default:
+		defer func() { _ = reply.Body.Close() }()
+		for _, name := range []string{"Content-Type", "Cache-Control", "X-Content-Type-Options", "Retry-After"} {
+			w.Header()[name] = reply.Header[name]
+		}
+		w.WriteHeader(reply.StatusCode)
+		_, _ = io.Copy(w, reply.Body)
+	}
+}
+
+// fromPeer serves the requests that other controllers pass on.
+func (s *Server) fromPeer(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		original, err := s.Link.Open(r)
+		if err != nil {
+			refuse(w, Failure(http.StatusForbidden, "refused between controllers: %v", err))
+			return
+		}
+		next.ServeHTTP(w, original)
+	})
+}

@@ -1,0 +1,148 @@
+package server
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/waggle/waggle/controller/internal/history/query"
+	"github.com/waggle/waggle/pkg/api"
+)
+
+const (
+	usualEvents, mostEvents = 1000, 10_000
+	usualPoints, mostPoints = 300, 2000
+	// Trends have this many for every service.
+	usualTrendPoints, mostTrendPoints = 30, 120
+	maxServiceName                    = 255
+)
+
+// routeHistory adds the calls that any controller answers, also while none leads.
+func (s *Server) routeHistory(mux *http.ServeMux, otherwise http.HandlerFunc) {
+	inTurn := atOnce(queriesAtOnce, "queries of the history")
+	handle := func(pattern string, h http.HandlerFunc) { mux.HandleFunc(pattern, inTurn(h)) }
+	handle("GET /api/v1/history", answerQuery(s.Archive.History, usualEvents, mostEvents, false))
+	handle("GET /api/v1/series", answerQuery(s.Archive.Series, usualPoints, mostPoints, true))
+	handle("GET /api/v1/trends", answerQuery(s.Archive.Trends, usualTrendPoints, mostTrendPoints, false))
+	handle("POST /api/v1/replay", s.replay)
+	handle("GET /api/v1/explain", func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Query().Get("until") != "" {
+			answerQuery(s.explainPast, 1, 1, true)(w, r)
+		} else if desk := s.Desk(); desk != nil {
+			answerQuery(s.explainPresent(desk), 1, 1, true)(w, r)
+		} else {
+			otherwise(w, r)
+		}
+	})
+}
+
+func (s *Server) explainPast(ctx context.Context, q api.Query) (api.Explanation, error) {
+	if now := time.Now(); q.Until.After(now) {
+		q.Until = now
+	}
+	return s.Archive.Explain(ctx, q.Service, q.Until)
+}
+
+// explainPresent has the decision of this very second, whatever has become of the history.
+func (s *Server) explainPresent(desk Desk) func(context.Context, api.Query) (api.Explanation, error) {
+	return func(ctx context.Context, q api.Query) (api.Explanation, error) {
+		e, err := s.Archive.Explain(ctx, q.Service, q.Until)
+		if err != nil {
+			return e, err
+		}
+		status, err := desk.Status(ctx)
+		e.Decision, e.Numbers, e.Gap = nil, nil, nil
+		if i := slices.IndexFunc(status.Services, func(row api.Service) bool { return row.Name == e.Service }); i >= 0 {
+			e.Decision = &status.Services[i].Decision
+		}
+		if i := slices.IndexFunc(status.LabelProblems, func(row api.LabelProblems) bool { return row.Service == e.Service }); i >= 0 {
+			e.Problems = slices.Concat(status.LabelProblems[i].Problems, status.LabelProblems[i].Hints)
+		}
+		return e, err
+	}
+}
+
+func (s *Server) replay(w http.ResponseWriter, r *http.Request) {
+	request, err := decode[api.ReplayRequest](r)
+	if err == nil && (request.Service == "" || len(request.Service) > maxServiceName) {
+		err = Failure(http.StatusBadRequest, "name a service, in up to %d characters", maxServiceName)
+	}
+	if err != nil {
+		refuse(w, err)
+		return
+	}
+	replay, err := s.Archive.Replay(r.Context(), request)
+	answer(w, replay, err)
+}
+
+// historyPart answers another controller.
+func (s *Server) historyPart(w http.ResponseWriter, r *http.Request) {
+	question, err := decode[query.Question](r)
+	if err != nil {
+		refuse(w, err)
+		return
+	}
+	part, err := s.Archive.Own(r.Context(), question)
+	answer(w, part, err)
+}
+
+func answerQuery[T any](ask func(context.Context, api.Query) (T, error), usual, most int, ofService bool) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		q, err := parseQuery(r.URL.Query(), usual, most)
+		if err == nil && ofService && q.Service == "" {
+			err = Failure(http.StatusBadRequest, "name a service, with service=")
+		}
+		if err != nil {
+			refuse(w, err)
+			return
+		}
+		reply, err := ask(r.Context(), q)
+		answer(w, reply, err)
+	}
+}
+
+func parseQuery(values url.Values, usual, most int) (q api.Query, err error) {
+	q = api.Query{Service: values.Get("service"), Limit: usual}
+	if q.Until, err = parseTime(values, "until", time.Now()); err != nil {
+		return q, err
+	}
+	if q.Since, err = parseTime(values, "since", q.Until.Add(-24*time.Hour)); err != nil {
+		return q, err
+	}
+	if text := values.Get("limit"); text != "" {
+		if q.Limit, err = strconv.Atoi(text); err != nil || q.Limit < 1 || q.Limit > most {
+			return q, Failure(http.StatusBadRequest, "limit must be a whole number from 1 to %d", most)
+		}
+	}
+	known := []api.EventKind{api.Scaled, api.WouldScale, api.Held, api.PolicySet, api.Deployed, api.Resized, api.Leading, api.Gap}
+	for _, text := range values["kind"] {
+		if kind := api.EventKind(text); !slices.Contains(known, kind) {
+			return q, Failure(http.StatusBadRequest, "%.40q is no kind of event; there are %v", text, known)
+		} else if !slices.Contains(q.Kinds, kind) {
+			q.Kinds = append(q.Kinds, kind)
+		}
+	}
+	switch {
+	case len(q.Service) > maxServiceName:
+		return q, Failure(http.StatusBadRequest, "no service has so long a name")
+	case q.Since.After(q.Until):
+		return q, Failure(http.StatusBadRequest, "since is after until")
+	}
+	return q, nil
+}
+
+func parseTime(values url.Values, name string, otherwise time.Time) (time.Time, error) {
+	const firstYear, lastYear = 1971, 2200
+	text := values.Get(name)
+	if text == "" {
+		return otherwise, nil
+	}
+	at, err := time.Parse(time.RFC3339, text)
+	if err != nil || at.Year() < firstYear || at.Year() > lastYear {
+		return at, Failure(http.StatusBadRequest, "%s must be a time from %d to %d such as 2026-01-31T14:05:00Z; write %%2B for a +", name, firstYear, lastYear)
+	}
+	return at, nil
+}

@@ -1,0 +1,204 @@
+package leader
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/waggle/waggle/controller/internal/model"
+	"github.com/waggle/waggle/controller/internal/server"
+	"github.com/waggle/waggle/controller/internal/state/override"
+	"github.com/waggle/waggle/controller/internal/swarm"
+	"github.com/waggle/waggle/pkg/api"
+	"github.com/waggle/waggle/pkg/policy"
+)
+
+const (
+	maxPin          = 10000
+	longestOverride = 366 * 24 * time.Hour
+)
+
+// Pause implements server.Desk.
+func (d *Desk) Pause(ctx context.Context, r api.PauseRequest, by string) (api.Outcome, error) {
+	return d.set(ctx, api.Override{Kind: api.Pause, Scope: r.Scope, By: by}, r.For)
+}
+
+// Pin implements server.Desk.
+func (d *Desk) Pin(ctx context.Context, r api.PinRequest, by string) (api.Outcome, error) {
+	if r.Count == nil || *r.Count < 0 || *r.Count > maxPin {
+		return api.Outcome{}, server.Failure(http.StatusBadRequest, "a pin needs a count from 0 to %d", maxPin)
+	}
+	return d.set(ctx, api.Override{Kind: api.Pin, Scope: r.Scope, Count: r.Count, AtLeast: r.AtLeast, By: by}, r.For)
+}
+
+// Resume implements server.Desk.
+func (d *Desk) Resume(ctx context.Context, scope api.Scope, by string) (api.Outcome, error) {
+	return d.lift(ctx, api.Override{Kind: api.Pause, Scope: scope, By: by})
+}
+
+// Unpin implements server.Desk.
+func (d *Desk) Unpin(ctx context.Context, scope api.Scope, by string) (api.Outcome, error) {
+	return d.lift(ctx, api.Override{Kind: api.Pin, Scope: scope, By: by})
+}
+
+// verbs gives the log messages for setting and for lifting a kind of override.
+func verbs(kind api.OverrideKind) (set, lifted string) {
+	if kind == api.Pin {
+		return "pinned", "unpinned"
+	}
+	return "paused", "resumed"
+}
+
+func (d *Desk) set(ctx context.Context, o api.Override, length string) (api.Outcome, error) {
+	lasts, err := parseLength(length)
+	if err != nil {
+		return api.Outcome{}, err
+	}
+	t, err := d.resolve(ctx, o)
+	switch {
+	case err != nil:
+		return api.Outcome{}, err
+	case t.emptyStack:
+		return api.Outcome{}, t.noStack()
+	case t.service != nil && !asksForScaling(t.service), t.service != nil && o.Kind == api.Pin && t.service.Policy == nil:
+		return api.Outcome{}, server.Failure(http.StatusConflict, "Waggle does not manage %s: it has no valid autoscale labels", t.Service)
+	}
+	if t.Since = time.Now().UTC().Truncate(time.Millisecond); lasts > 0 {
+		t.Until = t.Since.Add(lasts)
+	}
+	if err := d.Overrides.Put(ctx, t.Entry); err != nil {
+		return api.Outcome{}, failure(err)
+	}
+	verb, _ := verbs(o.Kind)
+	d.Log.Info(verb, append(t.Fields(), zap.String("by", o.By))...)
+	if err := d.Scaler.Reconsider(ctx); err != nil {
+		return api.Outcome{}, failure(err)
+	}
+	message := describe(t.Override)
+	if pause, paused := d.Overrides.Now().For(api.Pause, t.member(), time.Now()); paused && o.Kind == api.Pin {
+		message += fmt.Sprintf(" It takes effect when the pause of %s ends.", pause.Scope)
+	}
+	if o.Kind == api.Pin {
+		message += waitsForUpdates(d.Model.Snapshot(), t.Override)
+	}
+	return api.Outcome{Changed: true, Message: message, Override: &t.Override}, nil
+}
+
+func describe(o api.Override) string {
+	text := "Paused " + o.String()
+	if o.AtLeast {
+		text = fmt.Sprintf("Pinned %s at %d or more", o.Scope, *o.Count)
+	} else if o.Kind == api.Pin {
+		text = fmt.Sprintf("Pinned %s at %d", o.Scope, *o.Count)
+	}
+	if !o.Until.IsZero() {
+		text += " until " + o.Until.Format(time.RFC3339)
+	}
+	return text + "."
+}
+
+func (d *Desk) lift(ctx context.Context, o api.Override) (api.Outcome, error) {
+	t, err := d.resolve(ctx, o)
+	if err != nil {
+		return api.Outcome{}, err
+	}
+	lifted, err := d.Overrides.Lift(ctx, t.Entry)
+	if err != nil {
+		return api.Outcome{}, failure(err)
+	}
+	state, verb := verbs(o.Kind)
+	wider, still := d.Overrides.Now().For(o.Kind, t.member(), time.Now())
+	switch {
+	case !lifted && t.emptyStack:
+		return api.Outcome{}, t.noStack()
+	case !lifted && still:
+		return api.Outcome{}, server.Failure(http.StatusConflict, "%s is %s by the %s of %s; lift that one", t.Scope, state, o.Kind, wider.Scope)
+	case !lifted:
+		return api.Outcome{Message: fmt.Sprintf("There was no %s of %s.%s", o.Kind, t.Scope, d.others(o.Kind, t))}, nil
+	}
+	d.Log.Info(verb, append(t.Fields(), zap.String("by", o.By))...)
+	message := fmt.Sprintf("Lifted the %s of %s.%s", o.Kind, t.Scope, d.others(o.Kind, t))
+	if still {
+		message += fmt.Sprintf(" It is still %s by that of %s.", state, wider.Scope)
+	}
+	_ = d.Scaler.Reconsider(ctx) // or else at its next sample
+	return api.Outcome{Changed: true, Message: message}, nil
+}
+
+// others warns that lifting a wide override leaves the narrower ones.
+func (d *Desk) others(kind api.OverrideKind, t target) string {
+	var scopes []string
+	for _, o := range d.Overrides.Now().InForce(time.Now()) {
+		if o.Kind == kind && (t.All || t.Stack != "" && strings.HasPrefix(o.Service, t.Stack+"_")) {
+			scopes = append(scopes, o.String())
+		}
+	}
+	if len(scopes) == 0 {
+		return ""
+	}
+	return fmt.Sprintf(" These keep a %s of their own: %.500s.", kind, strings.Join(scopes, ", "))
+}
+
+func parseLength(text string) (time.Duration, error) {
+	if text == "" {
+		return 0, nil
+	}
+	length, err := policy.ParseDuration(text)
+	if err != nil {
+		return 0, server.Failure(http.StatusBadRequest, "for=%.40q: %v", text, err)
+	}
+	if length < time.Second || length > longestOverride {
+		return 0, server.Failure(http.StatusBadRequest, "for=%.40q: write a time from 1s to 366d, or leave it out for no end", text)
+	}
+	return length, nil
+}
+
+// target is an override whose scope has been looked up.
+type target struct {
+	override.Entry
+	service    *model.Service // nil for a wider scope
+	emptyStack bool
+}
+
+// member stands for any service in the target's scope.
+func (t target) member() *swarm.Service {
+	if t.service != nil {
+		return t.service.Service
+	}
+	return &swarm.Service{ID: "-", Stack: t.Stack}
+}
+
+func (t target) noStack() error {
+	return server.Failure(http.StatusNotFound, "no stack is named %.100q; `docker stack ls` lists them", t.Stack)
+}
+
+func (d *Desk) resolve(ctx context.Context, o api.Override) (target, error) {
+	o.Service, o.Stack = strings.TrimSpace(o.Service), strings.TrimSpace(o.Stack)
+	if o.Scope != (api.Scope{All: true}) && (o.All || (o.Service == "") == (o.Stack == "")) {
+		return target{}, server.Failure(http.StatusBadRequest, "name one of a service, a stack, or all")
+	}
+	t := target{Entry: override.Entry{Override: o}}
+	world, err := d.freshWorld(ctx)
+	if err != nil {
+		return t, err
+	}
+	if o.Service != "" {
+		if t.service, err = findService(world, o.Service); err == nil {
+			t.Service, t.ServiceID = t.service.Name, t.service.ID
+		}
+		return t, err
+	}
+	t.emptyStack = !o.All
+	for _, service := range world.Services {
+		t.emptyStack = t.emptyStack && service.Stack != o.Stack
+	}
+	return t, nil
+}
+
+func asksForScaling(service *model.Service) bool {
+	return service.Replicated() && (service.Policy != nil || len(service.Problems) > 0)
+}

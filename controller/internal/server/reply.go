@@ -1,0 +1,73 @@
+package server
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+
+	"github.com/waggle/waggle/pkg/api"
+)
+
+// maxBody bounds a request to the API.
+const maxBody = 16 << 10
+
+func send[T any](w http.ResponseWriter, status int, body T) {
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Cache-Control", "no-store")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(body) // a caller that has gone needs no more
+}
+
+// refuse sends an error. One that does not carry its status is the server's fault.
+func refuse(w http.ResponseWriter, err error) {
+	failure, ok := errors.AsType[*api.Error](err)
+	if !ok {
+		failure = &api.Error{Status: http.StatusInternalServerError, Message: err.Error()}
+	}
+	send(w, failure.Status, failure)
+}
+
+func answer[T any](w http.ResponseWriter, reply T, err error) {
+	if err != nil {
+		refuse(w, err)
+		return
+	}
+	send(w, http.StatusOK, reply)
+}
+
+// Failure makes an error that is sent with the given status.
+func Failure(status int, format string, args ...any) error {
+	return &api.Error{Status: status, Message: fmt.Sprintf(format, args...)}
+}
+
+func badBody(err error) error {
+	if tooLarge, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		return Failure(http.StatusRequestEntityTooLarge, "the request is over the limit of %d KiB", tooLarge.Limit>>10)
+	}
+	if wrongType, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrongType.Field != "" {
+		return Failure(http.StatusBadRequest, "%s cannot be a JSON %.40s", wrongType.Field, wrongType.Value)
+	}
+	return Failure(http.StatusBadRequest, "the request is not the JSON object that this route takes: %.200v", err)
+}
+
+// decode is strict, since a misspelt "for" would make a pause last for ever.
+func decode[T any](r *http.Request) (body T, err error) {
+	decoder := json.NewDecoder(r.Body)
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(&body); err != nil {
+		return body, badBody(err)
+	}
+	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
+		return body, badBody(errors.Join(errors.New("more follows it"), err))
+	}
+	return body, nil
+}
+
+func callerOf(r *http.Request) string {
+	host, _, _ := net.SplitHostPort(r.RemoteAddr) // the server has set it
+	return host
+}

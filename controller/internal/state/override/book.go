@@ -1,0 +1,166 @@
+package override
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/waggle/waggle/controller/internal/state"
+	"github.com/waggle/waggle/controller/internal/swarm"
+	"github.com/waggle/waggle/controller/internal/wait"
+)
+
+const (
+	configName = "waggle-overrides"
+	format     = 1
+	maxEntries = 1000
+	// The config is read again this often, for a write that an earlier leader
+	// had under way, and for a damaged one that someone has removed.
+	lookEvery = 2 * time.Second
+)
+
+// ErrFull means that no more overrides fit.
+var ErrFull = fmt.Errorf("there are %d overrides already, which is the limit; use --stack or --all", maxEntries)
+
+// Configs is the part of Swarm that a Book needs.
+type Configs interface {
+	Config(ctx context.Context, name string) (swarm.Config, error)
+	PutConfig(ctx context.Context, config swarm.Config) error
+}
+
+type record struct {
+	Format    int     `json:"format"`
+	Overrides []Entry `json:"overrides"`
+}
+
+// Book reads and changes the stored overrides.
+type Book struct {
+	configs Configs
+	log     *zap.Logger
+	editing wait.Mutex
+	current atomic.Pointer[Set]
+}
+
+// Open reads the overrides. Unreadable ones are no error here; the Set says so.
+func Open(ctx context.Context, configs Configs, log *zap.Logger) (*Book, error) {
+	b := &Book{configs: configs, log: log}
+	b.current.Store(&Set{})
+	if _, err := b.read(ctx); err != nil && !errors.Is(err, state.ErrUnreadable) {
+		return nil, err
+	}
+	return b, nil
+}
+
+// Now is the overrides as they were last read or written.
+func (b *Book) Now() *Set { return b.current.Load() }
+
+// Put stores an override, in place of any of the same kind and scope.
+func (b *Book) Put(ctx context.Context, e Entry) error {
+	return b.edit(ctx, func(entries map[slot]Entry) (bool, error) {
+		if entries[e.slot()] = e; len(entries) > maxEntries {
+			return false, ErrFull
+		}
+		return true, nil
+	})
+}
+
+// Lift removes the override of e's kind and scope, and says whether one was in force.
+func (b *Book) Lift(ctx context.Context, e Entry) (lifted bool, err error) {
+	err = b.edit(ctx, func(entries map[slot]Entry) (bool, error) {
+		was, found := entries[e.slot()]
+		if lifted = found && !was.expired(time.Now()); lifted {
+			delete(entries, e.slot())
+		}
+		return lifted, nil
+	})
+	return lifted, err
+}
+
+// Run drops the overrides that have expired or lost their service, until the context ends.
+func (b *Book) Run(ctx context.Context, exists func(serviceID string) bool) {
+	for wait.For(ctx, lookEvery) {
+		var ended []Entry
+		err := b.edit(ctx, func(entries map[slot]Entry) (bool, error) {
+			ended = nil
+			for place, e := range entries {
+				if e.expired(time.Now()) || e.ServiceID != "" && !exists(e.ServiceID) {
+					ended = append(ended, e)
+					delete(entries, place)
+				}
+			}
+			return len(ended) > 0, nil
+		})
+		if err != nil {
+			continue // an outage of Docker, and unreadable state, are logged where they are found
+		}
+		for _, e := range ended {
+			why := "its service was removed"
+			if e.expired(time.Now()) {
+				why = "its time is up"
+			}
+			b.log.Info("override ended", append(e.Fields(), zap.String("kind", string(e.Kind)), zap.String("why", why))...)
+		}
+	}
+}
+
+// edit reads the overrides afresh, and writes them back if change says so.
+func (b *Book) edit(ctx context.Context, change func(map[slot]Entry) (bool, error)) error {
+	b.editing.Lock()
+	defer b.editing.Unlock()
+	for tries := 3; ; tries-- {
+		config, err := b.read(ctx)
+		if err != nil {
+			return err
+		}
+		entries := maps.Clone(b.Now().entries)
+		if changed, err := change(entries); !changed {
+			return err
+		}
+		value, _ := json.Marshal(record{format, sorted(entries)}) // numbers, strings and times of ours
+		config.Value = string(value)
+		if err = b.configs.PutConfig(ctx, config); err == nil {
+			b.current.Store(&Set{entries: entries})
+		}
+		if !errors.Is(err, swarm.ErrConflict) || tries == 1 {
+			return err
+		}
+	}
+}
+
+func (b *Book) read(ctx context.Context) (swarm.Config, error) {
+	set := &Set{entries: map[slot]Entry{}}
+	config, err := b.configs.Config(ctx, configName)
+	if errors.Is(err, swarm.ErrNotFound) {
+		b.current.Store(set)
+		return swarm.Config{Name: configName, Kind: "overrides"}, nil
+	} else if err != nil {
+		return config, err
+	}
+	value, err := state.Decode[record](configName, []byte(config.Value), format)
+	for _, e := range value.Overrides {
+		if set.entries[e.slot()] = e; !e.valid() {
+			err = state.Damaged(configName)
+		}
+	}
+	if err != nil {
+		if set = (&Set{Err: err}); b.Now().Err == nil {
+			b.log.Error("state unreadable", zap.Error(err))
+		}
+	}
+	b.current.Store(set)
+	return config, err
+}
+
+func sorted(entries map[slot]Entry) []Entry {
+	return slices.SortedFunc(maps.Values(entries), func(a, b Entry) int {
+		return cmp.Or(a.Since.Compare(b.Since), cmp.Compare(a.String(), b.String()), cmp.Compare(a.Kind, b.Kind))
+	})
+}

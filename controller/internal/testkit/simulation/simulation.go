@@ -1,0 +1,141 @@
+// Package simulation runs whole controllers on the fake Engine, in virtual time.
+// A seed draws a scenario, and a checker compares what the controllers do and say
+// with what is really the case, which only the simulation knows.
+//
+// A seed always gives the same scenario. Go orders the goroutines of one instant as
+// it likes, so a run may differ in detail, and a failure comes with its timeline.
+package simulation
+
+import (
+	"context"
+	"math/rand/v2"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	fake "github.com/waggle/waggle/controller/internal/testkit/fakeengine"
+)
+
+// length is how much virtual time a run covers. The world moves, and is judged, once a second.
+const length = 30 * time.Minute
+
+// world is one run. It belongs to the goroutine that plays it, apart from what truth guards.
+type world struct {
+	ctx      context.Context
+	seed     uint64
+	began    time.Time
+	engine   *fake.Engine
+	network  *switchboard
+	journal  *journal
+	managers []*manager
+	services []*service
+	agenda   []event
+	// chores are the goroutines of controllers and operators.
+	chores sync.WaitGroup
+
+	// lossy makes a tenth of all samples lost or late.
+	lossy bool
+	// deadAgents counts the faults that keep each node's agent silent.
+	deadAgents map[string]int
+	skew       time.Duration
+	// ledAt is when a controller last led, or none could.
+	ledAt time.Time
+	// upsetAt is when a fault last changed who can lead.
+	upsetAt time.Time
+	// slowAt is when a manager's calls were last slow or unreliable.
+	slowAt time.Time
+
+	// truth guards what follows, and each service's past, orders and failures. The Engine
+	// asks for some of that, so it must not be called under this lock.
+	truth    sync.Mutex
+	promDown int
+	attempts []attempt
+}
+
+func (w *world) locked(change func()) {
+	w.truth.Lock()
+	defer w.truth.Unlock()
+	change()
+}
+
+// event is something that the scenario does.
+type event struct {
+	at time.Duration
+	do func()
+}
+
+// play runs the scenario that set draws from the seed.
+func play(t *testing.T, seed uint64, set func(*world, dice)) (result *journal) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, stop := context.WithCancel(t.Context())
+		w := &world{ctx: ctx, seed: seed, began: time.Now(), deadAgents: map[string]int{}}
+		w.journal = &journal{began: w.began}
+		w.upsetAt = w.began
+		set(w, newDice(seed))
+		for elapsed := time.Duration(0); elapsed < length; elapsed += time.Second {
+			w.step(elapsed)
+			time.Sleep(time.Until(w.began.Add(elapsed + time.Second)))
+		}
+		synctest.Wait()
+		w.journal.close()
+		stop()
+		w.chores.Wait()
+		w.engine.Close()
+		w.network.calls.Wait()
+		result = w.journal
+	})
+	return result
+}
+
+func (w *world) step(elapsed time.Duration) {
+	synctest.Wait()
+	now := time.Now()
+	for _, s := range w.services {
+		s.observe(now)
+	}
+	w.check(now)
+	// An event may add others.
+	for i := 0; i < len(w.agenda); i++ {
+		if w.agenda[i].at == elapsed {
+			synctest.Wait()
+			w.agenda[i].do()
+		}
+	}
+}
+
+// at plans an event, for a whole second of the run.
+func (w *world) at(when time.Duration, do func()) {
+	w.agenda = append(w.agenda, event{when.Truncate(time.Second), do})
+}
+
+// after plans an event from within another.
+func (w *world) after(wait time.Duration, do func()) { w.at(time.Since(w.began)+wait, do) }
+
+// dice draw the scenario.
+type dice struct{ *rand.Rand }
+
+func newDice(seed uint64) dice { return dice{rand.New(rand.NewPCG(seed, 0))} }
+
+func (d dice) chance(share float64) bool { return d.Float64() < share }
+
+func (d dice) between(least, most int) int { return least + d.IntN(most-least+1) }
+
+func (d dice) seconds(least, most int) time.Duration {
+	return time.Duration(d.between(least, most)) * time.Second
+}
+
+func oneOf[T any](d dice, choices ...T) T { return choices[d.IntN(len(choices))] }
+
+// luck is a number from 0 to 1 that depends only on the seed, the topic and the
+// moment, and not on which goroutine asks first.
+func (w *world) luck(topic string, moment int64) float64 {
+	mixed := uint64(moment)
+	for _, letter := range topic {
+		mixed = mixed*1099511628211 + uint64(letter)
+	}
+	var source rand.PCG
+	source.Seed(w.seed, mixed)
+	source.Uint64()
+	return float64(source.Uint64()>>11) / (1 << 53)
+}
