@@ -92,7 +92,8 @@ func TestStatusThroughAFollowerWithTheTokenMadeAtFirstStart(t *testing.T) {
 	follower := w.runOn("manager2", noToken)
 
 	var err error
-	if follower.api.Token, err = controller.Token(t.Context(), w.Host("manager2")); err != nil {
+	follower.api.Token, err = controller.Token(t.Context(), w.Host("manager2"))
+	if err != nil {
 		t.Fatal(err)
 	}
 	status := follower.status()

@@ -159,7 +159,8 @@ func (w world) runOn(node string, options ...func(*controller.Config)) *waggle {
 		}
 	})
 	w.t.Cleanup(func() {
-		if c.stop(); w.t.Failed() {
+		c.stop()
+		if w.t.Failed() {
 			w.t.Logf("log of %s:\n%s", node, c.text())
 		}
 	})

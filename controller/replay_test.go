@@ -29,7 +29,8 @@ func TestAnyControllerReplaysWhatTheLeaderRecorded(t *testing.T) {
 	var r api.Replay
 	w.until("both scalings are in the history", func() bool {
 		var err error
-		if r, err = follower.api.Replay(t.Context(), api.ReplayRequest{Service: "WEB", Labels: map[string]string{"max": "2"}}); err != nil {
+		r, err = follower.api.Replay(t.Context(), api.ReplayRequest{Service: "WEB", Labels: map[string]string{"max": "2"}})
+		if err != nil {
 			t.Fatal(err)
 		}
 		return len(r.Recorded.Scalings) == 2

@@ -118,7 +118,8 @@ func TestFailedRolloutStaysPausedWhileLoadAsksForMore(t *testing.T) {
 
 	// Swarm itself may have gone on to a second task before it noticed the failure of the first.
 	healthy := s.TaskIDs()
-	if assertSubset(t, healthy, tasks); len(healthy) == 0 {
+	assertSubset(t, healthy, tasks)
+	if len(healthy) == 0 {
 		t.Fatal("no healthy task is left")
 	}
 

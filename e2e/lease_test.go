@@ -78,7 +78,8 @@ func takeOver(t *testing.T, x *lab.Test, leader lab.Line, signal string) (next l
 	sent := time.Now()
 	x.Must(x.Lab.Signal(leader.Node, leader.Container, signal))
 	x.Until("a new leader", func() (err error) {
-		if next, err = x.Lab.Leader(); err == nil && next.Container == leader.Container {
+		next, err = x.Lab.Leader()
+		if err == nil && next.Container == leader.Container {
 			return errors.New("the old one was the last to lead")
 		}
 		return err

@@ -42,7 +42,8 @@ func TestMain(m *testing.M) {
 func runOnLab(m *testing.M) (err error) {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
 	defer stop()
-	if shared, err = lab.Start(ctx, lab.Name(), managers, workers); err != nil {
+	shared, err = lab.Start(ctx, lab.Name(), managers, workers)
+	if err != nil {
 		return err
 	}
 	defer func() {

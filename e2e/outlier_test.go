@@ -65,7 +65,8 @@ func whereIs(x *lab.Test, task string) (node int, hostname, container string) {
 			Name  string
 			Swarm struct{ NodeID string }
 		}
-		if x.Must(x.Lab.Get(node, "/info", &info)); info.Swarm.NodeID == nodeID {
+		x.Must(x.Lab.Get(node, "/info", &info))
+		if info.Swarm.NodeID == nodeID {
 			return node, info.Name, container
 		}
 	}

@@ -66,7 +66,8 @@ func TestEveryExamplePassesCheckHoweverItIsSaved(t *testing.T) {
 		}
 	}
 	for path := range stacks {
-		if clean[path] = checkExample(path); clean[path].status != 0 || strings.Contains(clean[path].out, "Warnings:") {
+		clean[path] = checkExample(path)
+		if clean[path].status != 0 || strings.Contains(clean[path].out, "Warnings:") {
 			t.Errorf("%s: %+v", path, clean[path])
 		}
 	}

@@ -36,19 +36,23 @@ func (f connectionFlags) client(ctx context.Context) (*api.Client, error) {
 func (f connectionFlags) target(ctx context.Context) (address, token string, err error) {
 	typed := strings.TrimSpace(f.URL)
 	if typed == "" {
-		if address, err = localURL(); err != nil {
+		address, err = localURL()
+		if err != nil {
 			return "", "", err
 		}
-		if token, err = f.inForce(ctx); errors.Is(err, errNoSwarmToken) {
+		token, err = f.inForce(ctx)
+		if errors.Is(err, errNoSwarmToken) {
 			err = fmt.Errorf("%w. Outside a controller's container, set WAGGLE_URL and WAGGLE_TOKEN", err)
 		}
 		return address, token, err
 	}
-	if address, err = parseURL(typed); err != nil {
+	address, err = parseURL(typed)
+	if err != nil {
 		return "", "", err
 	}
 	// The Swarm's own token goes to no address but the local controller's.
-	if token, err = f.given(); err == nil && token == "" {
+	token, err = f.given()
+	if err == nil && token == "" {
 		err = errors.New("--url (WAGGLE_URL) needs a token: set WAGGLE_TOKEN to what `waggle token` prints on a manager")
 	}
 	return address, token, err

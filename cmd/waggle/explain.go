@@ -18,7 +18,8 @@ type explainCommand struct {
 func (e *explainCommand) Run(ctx context.Context, c console) (err error) {
 	var at moment
 	if e.At != "" {
-		if at, err = parseMoment("--at", e.At, time.Now()); err != nil {
+		at, err = parseMoment("--at", e.At, time.Now())
+		if err != nil {
 			return err
 		}
 	}

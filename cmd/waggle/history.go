@@ -22,7 +22,8 @@ type periodFlags struct {
 func (f periodFlags) query(service string) (q api.Query, err error) {
 	var since, until moment
 	now := time.Now()
-	if since, err = parseMoment("--since", f.Since, now); err == nil && f.Until != "" {
+	since, err = parseMoment("--since", f.Since, now)
+	if err == nil && f.Until != "" {
 		until, err = parseMoment("--until", f.Until, now)
 	}
 	return api.Query{Service: strings.TrimSpace(service), Since: since.start, Until: until.end}, err
@@ -99,7 +100,8 @@ func writeEvents(out io.Writer, events []api.Event) error {
 
 // cell keeps a spreadsheet from taking text for a formula.
 func cell(text string) string {
-	if text = plain(text); strings.IndexAny(strings.TrimSpace(text), "=+-@") == 0 {
+	text = plain(text)
+	if strings.IndexAny(strings.TrimSpace(text), "=+-@") == 0 {
 		return "'" + text
 	}
 	return text

@@ -47,7 +47,8 @@ func printPlan(p *page, plan kogia.Plan) {
 
 // stackFileText keeps YAML and Docker's variables from reading anything into a text.
 func stackFileText(text string) string {
-	if text = strings.ReplaceAll(text, "$", "$$"); regexp.MustCompile(`^[\w.,=%/*-]+$`).MatchString(text) {
+	text = strings.ReplaceAll(text, "$", "$$")
+	if regexp.MustCompile(`^[\w.,=%/*-]+$`).MatchString(text) {
 		return text
 	}
 	return strconv.Quote(text)

@@ -69,7 +69,8 @@ func readSecret(flag, value, path string) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("read %s: %w", fileFlag, err)
 	}
-	if text = strings.TrimSpace(text); text == "" {
+	text = strings.TrimSpace(text)
+	if text == "" {
 		return "", fmt.Errorf("%s names an empty file", fileFlag)
 	}
 	return text, nil

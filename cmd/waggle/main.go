@@ -77,7 +77,10 @@ func execute(ctx context.Context, args []string, c console) int {
 	command, err := parser.Parse(args)
 	if err != nil {
 		err = usageError{explainNegativeCount(args, err)}
-	} else if err = command.Run(); err == nil {
+	} else {
+		err = command.Run()
+	}
+	if err == nil {
 		return 0
 	}
 	if !errors.Is(err, errReported) {

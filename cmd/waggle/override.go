@@ -21,7 +21,8 @@ type scopeFlags struct {
 func (f scopeFlags) scope(service string) (api.Scope, error) {
 	scope := api.Scope{Service: strings.TrimSpace(service), All: f.All}
 	if f.Stack != nil {
-		if scope.Stack = strings.TrimSpace(*f.Stack); scope.Stack == "" {
+		scope.Stack = strings.TrimSpace(*f.Stack)
+		if scope.Stack == "" {
 			return scope, usageError{errors.New("--stack needs a name")}
 		}
 	}

@@ -85,7 +85,8 @@ func printScalings(p *page, recorded, replayed []api.Scaling) {
 	}
 	slices.Reverse(rows)
 	p.table([]string{"TIME", "WHAT HAPPENED", "REPLAY"}, rows)
-	if p.gap(); same && len(rows) > 0 {
+	p.gap()
+	if same && len(rows) > 0 {
 		total += ", the very same"
 	}
 	if len(recorded)+len(replayed) > 0 {

@@ -42,7 +42,8 @@ func (f tokenFlags) inForce(ctx context.Context) (string, error) {
 	if err != nil || token != "" {
 		return token, err
 	}
-	if token, err = controller.Token(ctx, ""); err != nil {
+	token, err = controller.Token(ctx, "")
+	if err != nil {
 		return "", fmt.Errorf("%w: %w", errNoSwarmToken, err)
 	}
 	return token, nil

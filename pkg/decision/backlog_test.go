@@ -94,7 +94,8 @@ func TestBrokerOutageNeverShrinksAService(t *testing.T) {
 	cool := newRig(t, labels, 8)
 	cool.run(30*time.Minute, down, each("cpu", 5))
 	cool.expect(8, "source_unreachable", "connection refused")
-	if cool.expectChanges(0); !cool.last.Warning {
+	cool.expectChanges(0)
+	if !cool.last.Warning {
 		t.Error("a long outage is no warning")
 	}
 
@@ -129,7 +130,8 @@ func TestSteadyStreamSettlesNearWhatItNeeds(t *testing.T) {
 			r.run(30*time.Minute, feeds...)
 			settled := len(r.changes)
 			for range 2 * 3600 {
-				if r.step(feeds...); r.wanted() < 4 || r.wanted() > 7 {
+				r.step(feeds...)
+				if r.wanted() < 4 || r.wanted() > 7 {
 					t.Fatalf("swung to %d:\n%s", r.wanted(), r.story())
 				}
 			}

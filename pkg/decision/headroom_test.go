@@ -27,7 +27,8 @@ func TestRecurringBurstsAreLeftRoomUntilTheyStop(t *testing.T) {
 	settled := len(r.changes)
 	bursts(r, 10)
 	r.expectChanges(settled)
-	if r.expect(r.wanted(), decision.Headroom, "keeps jumping"); r.wanted() < 5 || r.wanted() > 8 {
+	r.expect(r.wanted(), decision.Headroom, "keeps jumping")
+	if r.wanted() < 5 || r.wanted() > 8 {
 		t.Errorf("kept %d for bursts of 4:\n%s", r.wanted(), r.story())
 	}
 	r.run(15*time.Minute, demand(20))

@@ -75,7 +75,8 @@ func (t *track) read(s *situation, r *Reading) {
 		r.Measured, r.Tasks, r.Over = t.reading.measured, t.reading.tasks, t.reading.over
 	}
 	r.Work, r.Queued = t.work.last, t.work.known && t.signal.Queues != ""
-	if r.Known = t.reading.known; r.Known {
+	r.Known = t.reading.known
+	if r.Known {
 		r.Value = t.reading.mean
 	} else {
 		r.Reason, r.Detail = t.reading.gap.Reason, t.reading.gap.Detail

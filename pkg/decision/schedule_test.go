@@ -131,7 +131,8 @@ func TestAScheduleBeatsARestoreAndTheCeilingButNotInvalidLabels(t *testing.T) {
 	} {
 		r := newRig(t, "cpu.out=70"+hourly+c.bound, 2)
 		c.in.Now = r.input.Now
-		if r.input = c.in; r.step().To != c.want {
+		r.input = c.in
+		if r.step().To != c.want {
 			t.Errorf("%+v: %s", c, r.last.Sentence())
 		}
 	}

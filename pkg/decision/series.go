@@ -94,7 +94,8 @@ func (s *series) against(period time.Duration, wanted func(float64) bool) (wait 
 		if wanted(b.mean()) {
 			continue
 		}
-		if allowed--; allowed < 0 {
+		allowed--
+		if allowed < 0 {
 			return max(0, period-(s.buckets[len(s.buckets)-1].at-b.at)), true
 		}
 	}

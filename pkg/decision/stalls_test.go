@@ -145,7 +145,8 @@ func TestFailingReplicaDoesNotBlockTheGrowthOfTheRest(t *testing.T) {
 		r.fail(1)
 		r.untilChange(10*time.Second, load)
 		r.step(load)
-		if r.expectWarning(decision.TasksFailing, "unhealthy container"); r.wanted() < 5 {
+		r.expectWarning(decision.TasksFailing, "unhealthy container")
+		if r.wanted() < 5 {
 			t.Errorf("%s:\n%s", labels, r.story())
 		}
 	}
@@ -305,7 +306,8 @@ func TestGrowthStopsWhenMoreReplicasCompleteNoMore(t *testing.T) {
 		waiting += 0.25
 		r.step(limited(&waiting, &atOnce, false))
 	}
-	if r.expectWarning(decision.NotHelping, "no more jobs than 3 would"); r.wanted() > 12 {
+	r.expectWarning(decision.NotHelping, "no more jobs than 3 would")
+	if r.wanted() > 12 {
 		t.Errorf("the formula gives 24, and it grew to:\n%s", r.story())
 	}
 }

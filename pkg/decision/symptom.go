@@ -66,7 +66,8 @@ func (t *track) futileSoFar() int {
 func (t *track) symptomChanged(now time.Time, from, to int, by Reason) {
 	m := &t.symptom
 	t.restart()
-	if m.probes.changed(now, from, to, by); by == "" {
+	m.probes.changed(now, from, to, by)
+	if by == "" {
 		return
 	}
 	progress, _ := t.work.progress.mean()

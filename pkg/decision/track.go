@@ -72,7 +72,8 @@ func timingOf(p *policy.Policy, signal *policy.Signal) timing {
 			t.out.Readings = int(math.Ceil(float64(longestBlip)/float64(t.every))) + 2
 		}
 	}
-	if t.tuned = t.in == (policy.Streak{}); t.tuned {
+	t.tuned = t.in == (policy.Streak{})
+	if t.tuned {
 		t.in.Period = quietPeriod
 		if signal.Class == policy.Load && signal.PerTask {
 			t.in.Period = quietPeriodTasks

@@ -71,8 +71,8 @@ func (s Schedule) Next(after time.Time) time.Time {
 	}
 	var repeat time.Time
 	// When clocks are about to go back, a time that they have passed is yet to come.
-	wall := after.Add(min(offsetAt(after, zone), offsetAt(after.Add(longestShift), zone)))
-	for wall = spec.Next(wall); !wall.IsZero(); wall = spec.Next(wall) {
+	from := after.Add(min(offsetAt(after, zone), offsetAt(after.Add(longestShift), zone)))
+	for wall := spec.Next(from); !wall.IsZero(); wall = spec.Next(wall) {
 		first, second := instants(wall, zone)
 		if repeat.IsZero() && second.After(after) && spec.Hour&everyHour == everyHour {
 			repeat = second

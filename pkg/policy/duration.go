@@ -35,7 +35,8 @@ func ParseDuration(text string) (time.Duration, error) {
 		if nanos >= math.MaxInt64 {
 			return 0, errors.New("too long a duration; write a shorter one")
 		}
-		if text = strings.TrimSpace(after); text == "" {
+		text = strings.TrimSpace(after)
+		if text == "" {
 			return time.Duration(nanos), nil
 		}
 	}

@@ -91,14 +91,16 @@ func queueNames() form[Queues] {
 		var names []string
 		for name := range strings.SplitSeq(text, ",") {
 			// The value's own pair of quotes may have been the outer ones of "a", "b".
-			if name = strings.Trim(name, " \t\r\n\"'"); len(name) > maxQueueName {
+			name = strings.Trim(name, " \t\r\n\"'")
+			if len(name) > maxQueueName {
 				return "", fmt.Errorf("a queue's name has at most %d bytes", maxQueueName)
 			} else if name != "" {
 				names = append(names, name)
 			}
 		}
 		slices.Sort(names)
-		if names = slices.Compact(names); len(names) == 0 || len(names) > maxQueues {
+		names = slices.Compact(names)
+		if len(names) == 0 || len(names) > maxQueues {
 			return "", fmt.Errorf("write 1 to %d names, separated by commas", maxQueues)
 		}
 		return Queues(strings.Join(names, ",")), nil

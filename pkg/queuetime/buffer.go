@@ -124,7 +124,8 @@ func (b *buffer) take() interval {
 	}
 	for queue, j := range b.present.queues {
 		// A worker that is busy for a whole interval learns nothing of the queue, so the last wait stands.
-		if j.started = 0; j.running == 0 {
+		j.started = 0
+		if j.running == 0 {
 			j.longestWait = 0
 		}
 		next.queues[queue] = j

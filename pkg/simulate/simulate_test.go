@@ -141,7 +141,8 @@ func TestARunReportsProgressAndStopsWhenCancelled(t *testing.T) {
 	defer cancel()
 	s, last := traffic(phase{20_000, 1}), 0.0
 	s.Progress = func(done float64) {
-		if last = done; done > 0.2 {
+		last = done
+		if done > 0.2 {
 			cancel()
 		}
 	}

@@ -106,7 +106,8 @@ func (h *History) Events(ctx context.Context, q api.Query) (api.History, error) 
 	for _, row := range slices.Backward(rows[:min(limit, len(rows))]) {
 		event, found := unwritten[row.ID]
 		if !found {
-			if event, err = u.unpack(row); err != nil {
+			event, err = u.unpack(row)
+			if err != nil {
 				answer.Missing = unreadable()
 				continue
 			}

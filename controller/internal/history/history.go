@@ -79,7 +79,8 @@ func New(config Config, log *zap.Logger) (*History, error) {
 	case strings.EqualFold(address, "off"):
 	case isURL && (strings.EqualFold(scheme, "postgres") || strings.EqualFold(scheme, "postgresql")):
 		var err error
-		if h.open, err = store.Postgres("postgres://" + rest); err != nil {
+		h.open, err = store.Postgres("postgres://" + rest)
+		if err != nil {
 			return nil, err
 		}
 		h.shared = true
@@ -187,7 +188,8 @@ func (h *History) saveDue(now time.Time) {
 		}
 	}
 	for name, ration := range h.holds {
-		if ration.release(now, &h.out); !ration.rested.After(now) {
+		ration.release(now, &h.out)
+		if !ration.rested.After(now) {
 			delete(h.holds, name)
 		}
 	}

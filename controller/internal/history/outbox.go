@@ -103,7 +103,8 @@ func (o *outbox) next() (events []queued, b store.Batch) {
 
 // written forgets a batch, except what has changed since it was taken.
 func (o *outbox) written(b store.Batch) {
-	if o.events = slices.Delete(o.events, 0, len(b.Events)); len(o.events) == 0 {
+	o.events = slices.Delete(o.events, 0, len(b.Events))
+	if len(o.events) == 0 {
 		o.events = nil
 	}
 	for _, c := range b.Chunks {

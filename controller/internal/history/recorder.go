@@ -64,7 +64,8 @@ func (r *recorder) record(at time.Time) *tape {
 
 func (r *recorder) decided(d *decision.Decision) {
 	if at := d.At.Unix(); at-r.last.at <= standsFor {
-		for r.last.at++; r.last.at < at; r.last.at++ {
+		for r.last.at+1 < at {
+			r.last.at++
 			r.rollups[0].add(&r.last, r.saveRollup)
 		}
 	}

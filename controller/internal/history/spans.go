@@ -46,7 +46,8 @@ func (h *History) Spans(ctx context.Context, since, until time.Time) ([]Span, er
 		}
 		at := term.Since
 		reach := func(end int64, recorded bool) {
-			if end = min(end, term.Until); end <= at {
+			end = min(end, term.Until)
+			if end <= at {
 				return
 			}
 			if end >= nanos(since) && at <= nanos(until) {

@@ -31,9 +31,10 @@ func (h *History) Tapes(ctx context.Context, service string, since, until time.T
 			return nil
 		}
 		tapes = append(tapes, Tape{Start: chunk.Start, Writer: chunk.Writer, Body: slices.Clone(chunk.Body)})
-		for size += len(chunk.Body); size > mostTapeBytes; tapes = tapes[1:] {
+		size += len(chunk.Body)
+		for size > mostTapeBytes {
 			size -= len(tapes[0].Body)
-			tapes[0].Body = nil
+			tapes = slices.Delete(tapes, 0, 1)
 		}
 		return nil
 	})

@@ -65,7 +65,8 @@ func (e *encoder) now(t time.Time) {
 }
 
 func (e *encoder) time(t time.Time) {
-	if e.flags(t.IsZero()); !t.IsZero() {
+	e.flags(t.IsZero())
+	if !t.IsZero() {
 		e.long(nanos(t) - e.clock)
 	}
 }
@@ -152,7 +153,8 @@ func (d *decoder) now() time.Time {
 
 func (d *decoder) time() time.Time {
 	var zero bool
-	if d.flags(&zero); zero {
+	d.flags(&zero)
+	if zero {
 		return time.Time{}
 	}
 	return moment(d.clock + d.long())

@@ -69,7 +69,8 @@ func (h *history) load(ctx context.Context) {
 	} else if err == nil {
 		value, err = state.Decode[record](configName, []byte(config.Value), format)
 	}
-	if h.err = err; err != nil {
+	h.err = err
+	if err != nil {
 		return
 	}
 	h.config, h.stops = config, map[string]stop{}
@@ -87,7 +88,8 @@ func (h *history) put(ctx context.Context, serviceID string, last stop) error {
 		return h.err
 	}
 	stops, config := maps.Clone(h.stops), h.config
-	if stops[serviceID] = last; last.TaskID == "" {
+	stops[serviceID] = last
+	if last.TaskID == "" {
 		delete(stops, serviceID)
 	}
 	value, _ := json.Marshal(record{format, stops}) // numbers, strings and times of ours

@@ -166,7 +166,8 @@ func (r *Replacer) replace(ctx context.Context, s suspect) *hold {
 	if err := r.history.put(ctx, s.service.ID, next); err != nil {
 		return r.fail(s, err)
 	}
-	if err = r.order(ctx, s); err != nil && !errors.Is(err, restarter.ErrUnclear) {
+	err = r.order(ctx, s)
+	if err != nil && !errors.Is(err, restarter.ErrUnclear) {
 		_ = r.history.put(ctx, s.service.ID, before) // left as it is, it only delays the next try
 		return r.fail(s, err)
 	}

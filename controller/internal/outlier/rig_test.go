@@ -88,7 +88,8 @@ func (r *rig) Fresh(context.Context) (*model.Snapshot, error) {
 
 func (r *rig) newLeader() {
 	var err error
-	if r.overrides, err = override.Open(r.t.Context(), r.link, r.log); err != nil {
+	r.overrides, err = override.Open(r.t.Context(), r.link, r.log)
+	if err != nil {
 		r.t.Fatal(err)
 	}
 	r.leader = New(Parts{

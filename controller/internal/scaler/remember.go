@@ -21,7 +21,8 @@ const maxRemembered = 16 << 10
 func settingsOf(origin *policy.Service) *api.Settings {
 	settings := &api.Settings{Labels: map[string]string{}, CPULimit: origin.CPULimit, CPUReservation: origin.CPUReservation, MemoryLimit: origin.MemoryLimit}
 	for key, value := range origin.Labels {
-		if key = strings.ToLower(strings.TrimSpace(key)); strings.HasPrefix(key, "autoscale.") {
+		key = strings.ToLower(strings.TrimSpace(key))
+		if strings.HasPrefix(key, "autoscale.") {
 			settings.Labels[key] = value
 		}
 	}

@@ -76,7 +76,8 @@ func New(parts Parts) *Scaler {
 func (s *Scaler) Run(ctx context.Context) {
 	tick := time.NewTicker(tickEvery)
 	defer tick.Stop()
-	for s.adopt(ctx); ; {
+	s.adopt(ctx)
+	for {
 		select {
 		case <-s.Model.Changed():
 			s.adopt(ctx)
@@ -139,7 +140,8 @@ func (s *Scaler) adopt(ctx context.Context) {
 	changed = slices.DeleteFunc(changed, func(m *managed) bool { return s.services[m.id] != m })
 	clear(s.awaiting)
 	for _, m := range changed {
-		if s.catchUp(m); m.awaits > 0 {
+		s.catchUp(m)
+		if m.awaits > 0 {
 			s.awaiting[m] = true
 		}
 	}

@@ -106,14 +106,17 @@ func answerQuery[T any](ask func(context.Context, api.Query) (T, error), usual, 
 
 func parseQuery(values url.Values, usual, most int) (q api.Query, err error) {
 	q = api.Query{Service: values.Get("service"), Limit: usual}
-	if q.Until, err = parseTime(values, "until", time.Now()); err != nil {
+	q.Until, err = parseTime(values, "until", time.Now())
+	if err != nil {
 		return q, err
 	}
-	if q.Since, err = parseTime(values, "since", q.Until.Add(-24*time.Hour)); err != nil {
+	q.Since, err = parseTime(values, "since", q.Until.Add(-24*time.Hour))
+	if err != nil {
 		return q, err
 	}
 	if text := values.Get("limit"); text != "" {
-		if q.Limit, err = strconv.Atoi(text); err != nil || q.Limit < 1 || q.Limit > most {
+		q.Limit, err = strconv.Atoi(text)
+		if err != nil || q.Limit < 1 || q.Limit > most {
 			return q, Failure(http.StatusBadRequest, "limit must be a whole number from 1 to %d", most)
 		}
 	}

@@ -103,12 +103,14 @@ func schedule(ctx context.Context, serves func(*policy.Signal) bool, world func(
 					every /= 2 // a message is waiting for the whole start of a task besides
 				}
 				slot := elapsed.Truncate(every)
-				if next = min(next, slot+every); slot > last {
+				next = min(next, slot+every)
+				if slot > last {
 					due = append(due, Target{service, signal})
 				}
 			}
 		}
-		if last = elapsed; len(due) > 0 {
+		last = elapsed
+		if len(due) > 0 {
 			// A pass mostly waits for memory, and much less when it always takes the same way through it.
 			slices.SortStableFunc(due, func(a, b Target) int { return model.ByID(a.Service, b.Service) })
 			read(now, snapshot, due)

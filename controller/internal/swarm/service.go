@@ -95,7 +95,8 @@ func (c *Client) Services(ctx context.Context, ids []string, known func(id strin
 	err := list(ctx, c, "/services", filter("id", ids...), func(raw *serviceJSON) (err error) {
 		service := known(raw.ID)
 		if service == nil || service.Version != raw.Version.Index || service.listedAt != apiVersion {
-			if service, err = raw.service(); err != nil {
+			service, err = raw.service()
+			if err != nil {
 				return err
 			}
 			service.listedAt = apiVersion

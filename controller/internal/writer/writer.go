@@ -62,7 +62,8 @@ func (w *Writer) Rollback(ctx context.Context, id string, least int) (int, error
 		return 0, err
 	}
 	count := max(service.Replicas, least)
-	if spec, err = spec.WithReplicas(count); err != nil {
+	spec, err = spec.WithReplicas(count)
+	if err != nil {
 		return 0, fmt.Errorf("%w that can be used: %w", rollback.ErrNone, err)
 	}
 	return count, w.post(ctx, service, spec)

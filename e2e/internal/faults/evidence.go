@@ -93,7 +93,8 @@ func (e *Evidence) Summary() string {
 			if fault.Kind != kind {
 				continue
 			}
-			if count++; fault.Takeover > 0 {
+			count++
+			if fault.Takeover > 0 {
 				takeovers += fmt.Sprintf(" %.1f", fault.Takeover.Seconds())
 			}
 		}

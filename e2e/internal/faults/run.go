@@ -28,7 +28,8 @@ func Run(ctx context.Context, l *lab.Lab, plan []Fault, progress io.Writer) (*Ev
 	r := &run{Evidence: Evidence{Services: services()}, lab: l, claims: map[lab.Line]bool{}}
 	start := time.Now()
 	var err error
-	if r.witness, err = newWitness(l); err != nil {
+	r.witness, err = newWitness(l)
+	if err != nil {
 		return &r.Evidence, err
 	}
 	if err := setLoad(l, day, night); err != nil {

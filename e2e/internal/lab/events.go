@@ -75,7 +75,8 @@ func (s *Service) Record() func() []Event {
 		s.x.Until("the events to catch up", func() error {
 			mu.Lock()
 			defer mu.Unlock()
-			if got = slices.Clone(events); len(got) == 0 || got[len(got)-1].At.Before(latest) {
+			got = slices.Clone(events)
+			if len(got) == 0 || got[len(got)-1].At.Before(latest) {
 				return fmt.Errorf("none of %v is from %s", got, latest)
 			}
 			return nil

@@ -89,16 +89,19 @@ func (l *Lab) startBeside(suffix string, managers, workers int) (*Lab, error) {
 func start(ctx context.Context, name string, managers, workers int, addImages func(*Lab) error) (*Lab, error) {
 	l := &Lab{Name: name, Managers: managers, Workers: workers, ctx: ctx}
 	var err error
-	if l.Root, err = l.Run("go", "list", "-m", "-f", "{{.Dir}}"); err != nil {
+	l.Root, err = l.Run("go", "list", "-m", "-f", "{{.Dir}}")
+	if err != nil {
 		return nil, err
 	}
-	if l.Dir, err = l.Run("hack/swarm-lab", "dir"); err != nil {
+	l.Dir, err = l.Run("hack/swarm-lab", "dir")
+	if err != nil {
 		return nil, err
 	}
 	if _, err := os.Stat(l.Dir); err == nil {
 		return nil, fmt.Errorf("lab %s exists; remove it with: LAB=%[1]s hack/swarm-lab down", name)
 	}
-	if _, err = l.Run("hack/swarm-lab", "up", strconv.Itoa(managers), strconv.Itoa(workers)); err == nil {
+	_, err = l.Run("hack/swarm-lab", "up", strconv.Itoa(managers), strconv.Itoa(workers))
+	if err == nil {
 		err = addImages(l)
 	}
 	if err != nil {
@@ -144,7 +147,8 @@ func (l *Lab) Deploy(stack string, files ...string) error {
 // write runs a command that changes a service, again if it collides with a write of Waggle's.
 func (l *Lab) write(name string, args ...string) (err error) {
 	for range 5 {
-		if _, err = l.Run(name, args...); err == nil || !strings.Contains(err.Error(), "out of sequence") {
+		_, err = l.Run(name, args...)
+		if err == nil || !strings.Contains(err.Error(), "out of sequence") {
 			break
 		}
 	}

@@ -18,7 +18,8 @@ import (
 // load merges the files as docker stack deploy does. With an error comes the path of the file at fault.
 func load(files []File, vars *variables) (config *types.Config, path string, err error) {
 	logrus.SetOutput(io.Discard) // the loader logs its remarks there, with values from the environment
-	if config, err = merge(files, vars); err == nil {
+	config, err = merge(files, vars)
+	if err == nil {
 		if len(config.Services) == 0 {
 			return nil, files[0].Path, errors.New("it has no services; is it a stack file?")
 		}
@@ -41,7 +42,8 @@ func merge(files []File, vars *variables) (config *types.Config, err error) {
 		}
 	}()
 	details := types.ConfigDetails{Environment: vars.values}
-	if details.WorkingDir, err = filepath.Abs(filepath.Dir(files[0].Path)); err != nil {
+	details.WorkingDir, err = filepath.Abs(filepath.Dir(files[0].Path))
+	if err != nil {
 		return nil, err
 	}
 	for _, file := range files {

@@ -39,7 +39,8 @@ func resolved(n *yaml.Node) *yaml.Node { return cmp.Or(n.Alias, n) }
 
 // mapping reads a block, with YAML's merges done, and names the keys that are not known.
 func (m *importer) mapping(block *yaml.Node, what string, known ...string) (fields, bool) {
-	if block = resolved(block); isNothing(block) {
+	block = resolved(block)
+	if isNothing(block) {
 		return fields{}, true
 	}
 	if block.Kind != yaml.MappingNode || len(block.Content) > 2*maxKeys {

@@ -1,6 +1,7 @@
 package kogia
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strconv"
@@ -79,10 +80,12 @@ func (m *importer) service(entry *yaml.Node, defaults fields) (service Service, 
 		value, text, read := m.inForce(s, own[s.key], defaults[s.key]), "0", s.optional
 		if value != nil {
 			text, read = s.read(m, s.key, value)
-		} else if value = entry; !s.optional {
+		} else if !s.optional {
 			m.refuse(entry, "this service needs %s, here or under defaults; empty or 0 counts as left out", s.key)
 		}
-		if ok = ok && read; s.key == "service" {
+		value = cmp.Or(value, entry)
+		ok = ok && read
+		if s.key == "service" {
 			service.Name = text
 		}
 		for _, label := range s.labels {

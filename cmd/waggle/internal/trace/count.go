@@ -45,7 +45,8 @@ func parseCount(cell string) (c count) {
 	// Most cells are plain, and a trace may have millions. Only three digits after a point can be a group.
 	if whole, fraction, pointed := strings.Cut(cell, "."); allDigits(whole) && allDigits(fraction) && len(fraction) != 3 {
 		value, err := strconv.ParseFloat(cell, 64)
-		if c.value[point], c.valid[point] = value, err == nil; !pointed {
+		c.value[point], c.valid[point] = value, err == nil
+		if !pointed {
 			c.value[comma], c.valid[comma] = value, err == nil
 		}
 		return c

@@ -37,7 +37,8 @@ func asLines(text string) (string, error) {
 	text = strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
 	number := 0
 	for line := range strings.Lines(text) {
-		if number++; len(line) > maxLine {
+		number++
+		if len(line) > maxLine {
 			return "", fmt.Errorf("line %d is longer than the limit of %d KiB", number, maxLine>>10)
 		}
 	}

@@ -39,7 +39,8 @@ func findTable(text string) (table, error) {
 	for _, separator := range "\t;|," {
 		head = nil
 		for r := range records(text, separator) {
-			if head = append(head, r); len(head) == headRows {
+			head = append(head, r)
+			if len(head) == headRows {
 				break
 			}
 		}
@@ -104,7 +105,8 @@ func (t *table) findTop(head []record) bool {
 		return t.hasTime(r) && (slices.ContainsFunc(r.cells[:t.time], isCount) || slices.ContainsFunc(r.cells[t.time+1:], isCount))
 	})
 	if first < 0 {
-		if first = slices.IndexFunc(head, t.hasTime); first < 0 {
+		first = slices.IndexFunc(head, t.hasTime)
+		if first < 0 {
 			return false
 		}
 	}

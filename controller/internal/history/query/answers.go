@@ -11,7 +11,8 @@ import (
 // History lists events, and the gaps among them. The query must be complete.
 func (a *Archive) History(ctx context.Context, q api.Query) (api.History, error) {
 	var err error
-	if q.Service, err = a.name(ctx, q.Service); err != nil {
+	q.Service, err = a.name(ctx, q.Service)
+	if err != nil {
 		return api.History{}, err
 	}
 	parts, missing := a.gather(ctx, Question{Events: []api.Query{q}, SpansUntil: q.Until})
@@ -26,7 +27,8 @@ func (a *Archive) History(ctx context.Context, q api.Query) (api.History, error)
 // Series gives a service's numbers.
 func (a *Archive) Series(ctx context.Context, q api.Query) (api.Series, error) {
 	var err error
-	if q.Service, err = a.name(ctx, q.Service); err != nil {
+	q.Service, err = a.name(ctx, q.Service)
+	if err != nil {
 		return api.Series{}, err
 	}
 	parts, missing := a.gather(ctx, Question{Series: &q})

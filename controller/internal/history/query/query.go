@@ -153,7 +153,8 @@ func (a *Archive) ask(ctx context.Context, address string, q Question) (part Par
 		_ = decoder.Decode(failure) // only Waggle's own replies have a message
 		return part, failure
 	}
-	if err = decoder.Decode(&part); err == nil && (len(part.Events) != len(q.Events) || len(part.Rollups) != len(q.Rollups)) {
+	err = decoder.Decode(&part)
+	if err == nil && (len(part.Events) != len(q.Events) || len(part.Rollups) != len(q.Rollups)) {
 		err = errors.New("its answer does not match the question")
 	}
 	return part, err

@@ -81,7 +81,8 @@ func (a *Archive) recording(ctx context.Context, service string, since, until, n
 }
 
 func (a *Archive) ownFootage(ctx context.Context, q api.Query) (f footage, err error) {
-	if f.Tapes, err = a.Store.Tapes(ctx, q.Service, q.Since, q.Until); err != nil {
+	f.Tapes, err = a.Store.Tapes(ctx, q.Service, q.Since, q.Until)
+	if err != nil {
 		return f, err
 	}
 	read := func(q api.Query) (api.History, error) {
@@ -97,10 +98,12 @@ func (a *Archive) ownFootage(ctx context.Context, q api.Query) (f footage, err e
 	q.Kinds, q.Limit = append(decided, api.Deployed, api.Resized), eventPage
 	for err == nil {
 		var page api.History
-		if page, err = read(q); !page.Truncated || len(page.Events) == 0 {
+		page, err = read(q)
+		if !page.Truncated || len(page.Events) == 0 {
 			break
 		}
-		if q.Until = page.Events[0].At.Add(-time.Nanosecond); len(f.Events) >= mostEvents {
+		q.Until = page.Events[0].At.Add(-time.Nanosecond)
+		if len(f.Events) >= mostEvents {
 			f.CutAt = page.Events[0].At
 			break
 		}

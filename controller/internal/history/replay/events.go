@@ -23,7 +23,8 @@ func (p *player) takeEvent(covered bool) {
 	case api.Gap:
 		p.blindUntil = e.Until
 	case api.Leading:
-		if p.forget(); p.live {
+		p.forget()
+		if p.live {
 			p.met.leaders++
 		}
 	case api.PolicySet:
@@ -49,7 +50,8 @@ func (p *player) takePolicy(e api.Event) {
 		return // the last valid one stays, or nothing is recorded
 	}
 	p.each(func(s *score) { s.overloaded = false }) // the signal that said so may be gone
-	if p.era = p.eras[e.At.UnixNano()]; p.era == nil {
+	p.era = p.eras[e.At.UnixNano()]
+	if p.era == nil {
 		p.forget()
 		return
 	}
@@ -74,7 +76,8 @@ func (p *player) scaled(s api.Scaling, covered bool) {
 			r.lastScaled, r.owed = s.At, 0
 		}
 	}
-	if p.lastScaled = s.At; scored {
+	p.lastScaled = s.At
+	if scored {
 		p.recorded.scalings = append(p.recorded.scalings, s)
 	}
 	p.recorded.set(s.At, s.To)
@@ -85,7 +88,8 @@ func (p *player) scaled(s api.Scaling, covered bool) {
 func (p *player) written(count int, deploy bool) {
 	for _, r := range p.runs {
 		before := max(r.wanted, r.owed)
-		if r.owed = 0; deploy && count < before {
+		r.owed = 0
+		if deploy && count < before {
 			r.owed = before
 		}
 		r.resize(p.clock, count)
@@ -127,7 +131,8 @@ func (p *player) standingInput() decision.Input {
 func (p *player) notes() (notes []string) {
 	relabelled, dry := 0, false
 	for i, e := range p.played {
-		if dry = dry || e.recorded.DryRun; i > 0 && !maps.Equal(e.labels, p.played[i-1].labels) {
+		dry = dry || e.recorded.DryRun
+		if i > 0 && !maps.Equal(e.labels, p.played[i-1].labels) {
 			relabelled++
 		}
 	}

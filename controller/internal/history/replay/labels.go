@@ -112,7 +112,8 @@ func (o overlay) try(e *era, s *api.Settings) (problem string) {
 	maps.Copy(labels, s.Labels)
 	maps.DeleteFunc(labels, func(key, _ string) bool { return slices.Contains(o.remove, key) })
 	maps.Copy(labels, o.labels)
-	if e.tried, problem = o.parse(s, labels); problem != "" {
+	e.tried, problem = o.parse(s, labels)
+	if problem != "" {
 		if strings.Contains(problem, "must be below") {
 			problem += "; --label-rm leaves out a recorded threshold"
 		}
@@ -133,7 +134,8 @@ func (o overlay) try(e *era, s *api.Settings) (problem string) {
 			kept = append(kept, signal)
 		}
 	}
-	if e.tried.Signals = kept; len(kept) == 0 && len(e.leftOut) > 0 {
+	e.tried.Signals = kept
+	if len(kept) == 0 && len(e.leftOut) > 0 {
 		return "nothing was recorded of " + strings.Join(e.leftOut, " or ") + "; a signal is recorded while the service has a label for it, in a dry run too"
 	}
 	return ""
@@ -175,7 +177,8 @@ func signalsOf(eras []*era) []api.ReplaySignal {
 	}
 	for name := range absent {
 		s, partly := found[name]
-		if s.Why += " It is left out where it was not recorded."; !partly {
+		s.Why += " It is left out where it was not recorded."
+		if !partly {
 			s = api.ReplaySignal{Signal: name, Use: api.SignalLeftOut, Why: "It was not recorded, as the service had no label for it."}
 		}
 		found[name] = s

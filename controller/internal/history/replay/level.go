@@ -50,7 +50,8 @@ func levelOf(sample *decision.Sample, signal *policy.Signal, warmup time.Duratio
 			unread++
 		}
 	}
-	if l.sample.Tasks, l.sample.Known = nil, measured > 0; l.sample.Known {
+	l.sample.Tasks, l.sample.Known = nil, measured > 0
+	if l.sample.Known {
 		l.sample.Value, l.measured = sum/measured, measured/(measured+unread)
 	}
 	if signal.Class == policy.Load {

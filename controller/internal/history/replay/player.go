@@ -96,7 +96,8 @@ func (p *player) check(ctx context.Context) error {
 }
 
 func (p *player) playFrame(frame history.Frame) {
-	if p.advance(frame.At(), api.SpanExact, 0); p.era == nil {
+	p.advance(frame.At(), api.SpanExact, 0)
+	if p.era == nil {
 		p.unbroken = false
 		return
 	}
@@ -189,7 +190,8 @@ func (p *player) advance(to time.Time, kind string, step int) {
 		p.takeEvent(covered)
 	}
 	p.pass(to, covered)
-	if p.unbroken = true; p.live && covered && to.After(from) {
+	p.unbroken = true
+	if p.live && covered && to.After(from) {
 		p.spans.cover(api.ReplaySpan{Kind: kind, Since: from, Until: to, StepSeconds: step})
 	}
 }
@@ -199,7 +201,8 @@ func (p *player) pass(to time.Time, covered bool) {
 	if passed <= 0 {
 		return
 	}
-	if p.clock = to; p.live && covered {
+	p.clock = to
+	if p.live && covered {
 		p.covered += passed
 		p.each(func(s *score) { s.pass(passed, to) })
 	}

@@ -60,10 +60,12 @@ func stamp(at time.Time) string { return at.UTC().Format(time.RFC3339) }
 
 // NewPlan checks what can be checked without the history.
 func NewPlan(r api.ReplayRequest, defaults policy.Defaults, now time.Time) (plan Plan, err error) {
-	if plan.Until = r.Until; r.Until.IsZero() || r.Until.After(now) {
+	plan.Until = r.Until
+	if r.Until.IsZero() || r.Until.After(now) {
 		plan.Until = now
 	}
-	if plan.Since = r.Since; r.Since.IsZero() {
+	plan.Since = r.Since
+	if r.Since.IsZero() {
 		plan.Since = plan.Until.Add(-day)
 	}
 	plan.Since, plan.Until = plan.Since.UTC(), plan.Until.UTC()

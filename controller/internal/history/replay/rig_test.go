@@ -102,7 +102,8 @@ func (p *past) tell(e api.Event) {
 
 func (p *past) label(pairs string) {
 	result := policy.Parse(policy.Service{Name: "web", Labels: labels(pairs), CPULimit: 1, MemoryLimit: 1 << 30}, policy.Defaults{})
-	if p.policy = result.Policy; p.policy == nil {
+	p.policy = result.Policy
+	if p.policy == nil {
 		p.t.Fatal(result.Problems)
 	}
 	p.now = p.now.Add(time.Millisecond)
@@ -162,7 +163,8 @@ func (p *past) decide(running int) {
 	p.store.Decided(p.service, &in, &d)
 	switch event := (api.Event{Kind: api.Scaled, From: &d.From, To: &d.To, Reason: string(d.Reason)}); {
 	case d.To == d.From || p.policy.DryRun:
-		if event.Kind = api.Held; (d.Reason == decision.Pinned) != (p.held == decision.Pinned) {
+		event.Kind = api.Held
+		if (d.Reason == decision.Pinned) != (p.held == decision.Pinned) {
 			p.tell(event)
 		}
 		p.held = d.Reason
@@ -189,7 +191,8 @@ func (p *past) try(r api.ReplayRequest) (api.Replay, error) {
 		Store: p.store, Node: func() string { return "m1" }, Others: noOthers,
 		Resolve: func(name string) (string, error) { return name, nil },
 	}
-	if r.Service = "web"; r.Since.IsZero() {
+	r.Service = "web"
+	if r.Since.IsZero() {
 		r.Since = p.began.Add(-time.Hour)
 	}
 	return a.Replay(p.t.Context(), r)

@@ -69,7 +69,8 @@ func (p *player) playable(now time.Time) bool {
 // roll plays one second of step i.
 func (p *player) roll(now time.Time, series *api.Series, i int) {
 	resumed := !p.unbroken || now.Sub(p.clock) > longestPause
-	if p.advance(now, api.SpanRolledUp, series.StepSeconds); !p.playable(now) {
+	p.advance(now, api.SpanRolledUp, series.StepSeconds)
+	if !p.playable(now) {
 		p.unbroken = false
 		return
 	}

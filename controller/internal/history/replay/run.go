@@ -40,7 +40,8 @@ type feed struct {
 }
 
 func (r *run) adopt(e *era) {
-	if r.policy = e.recorded; r.tries {
+	r.policy = e.recorded
+	if r.tries {
 		r.policy = e.tried
 	}
 	r.feeds = make([]feed, len(r.policy.Signals))
@@ -95,7 +96,8 @@ func (r *run) observe(recorded *policy.Signal, l level, exact *decision.Sample, 
 		switch {
 		case signal.Name != recorded.Name:
 		case exact == nil || signal.Sample != recorded.Sample:
-			if f.latest, f.expires = l, at.Add(recorded.Sample+longestPause/2); l.sample.Known {
+			f.latest, f.expires = l, at.Add(recorded.Sample+longestPause/2)
+			if l.sample.Known {
 				f.sum, f.n = f.sum+l.sample.Value, f.n+1
 			}
 		case r.apart:
@@ -117,9 +119,11 @@ func (r *run) resample(now time.Time) {
 			*f = feed{}
 			continue
 		}
-		for f.due = cmp.Or(f.due, now); !f.due.After(now); f.due = f.due.Add(signal.Sample) {
+		f.due = cmp.Or(f.due, now)
+		for ; !f.due.After(now); f.due = f.due.Add(signal.Sample) {
 			l := f.latest
-			if l.sample.At = f.due; f.n > 0 && signal.PerTask && signal.Class == policy.Load {
+			l.sample.At = f.due
+			if f.n > 0 && signal.PerTask && signal.Class == policy.Load {
 				l.sample.Value = f.sum / f.n // it comes from a counter, which misses nothing in between
 			}
 			f.sum, f.n = 0, 0
@@ -159,10 +163,12 @@ func (r *run) decide(in decision.Input) decision.Decision {
 	r.resample(in.Now)
 	if r.apart {
 		in.Wanted, in.Running, in.Restore = r.wanted, r.running(in.Now), 0
-		if in.Unplaceable = 0; r.full {
+		in.Unplaceable = 0
+		if r.full {
 			in.Unplaceable = max(r.wanted-r.room, 0)
 		}
-		if in.Withdrawable = in.Unplaceable; len(r.policy.Signals) > 0 {
+		in.Withdrawable = in.Unplaceable
+		if len(r.policy.Signals) > 0 {
 			in.Restore = r.owed
 		}
 	}

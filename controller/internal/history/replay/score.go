@@ -36,7 +36,8 @@ func (s *score) judge(known, overloaded bool) {
 
 // pass scores the time d that ends at until.
 func (s *score) pass(d time.Duration, until time.Time) {
-	if s.replicaHours += float64(s.wanted) * d.Hours(); s.overloaded {
+	s.replicaHours += float64(s.wanted) * d.Hours()
+	if s.overloaded {
 		s.overloadedFor += d
 		s.overloads.add(until.Add(-d), until)
 	}

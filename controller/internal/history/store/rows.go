@@ -147,7 +147,8 @@ func (s *Store) Events(ctx context.Context, service string, kinds []api.EventKin
 		if err != nil {
 			return nil, err
 		}
-		if events = Newest(events, limit); len(events) == limit {
+		events = Newest(events, limit)
+		if len(events) == limit {
 			since = events[limit-1].At
 		}
 	}

@@ -28,7 +28,8 @@ func Parse(address, format string) (*Target, error) {
 	if format != "" && format != "json" && format != "slack" {
 		return nil, errors.New("the format must be json or slack")
 	}
-	if address = unquote(address); address == "" {
+	address = unquote(address)
+	if address == "" {
 		return nil, nil
 	}
 	u, err := url.Parse(address)

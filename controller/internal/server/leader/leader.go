@@ -51,7 +51,8 @@ func findService(world *model.Snapshot, name string) (*model.Service, error) {
 			alike = append(alike, service.Name)
 		}
 	}
-	if slices.Sort(alike); len(alike) > 0 {
+	slices.Sort(alike)
+	if len(alike) > 0 {
 		return nil, server.Failure(http.StatusNotFound, "no service is named %.100q; did you mean %s?", name, strings.Join(alike[:min(3, len(alike))], " or "))
 	}
 	return nil, server.Failure(http.StatusNotFound, "no service is named %.100q; `waggle status` lists them", name)

@@ -67,7 +67,8 @@ func (d *Desk) set(ctx context.Context, o api.Override, length string) (api.Outc
 	case t.service != nil && !asksForScaling(t.service), t.service != nil && o.Kind == api.Pin && t.service.Policy == nil:
 		return api.Outcome{}, server.Failure(http.StatusConflict, "Waggle does not manage %s: it has no valid autoscale labels", t.Service)
 	}
-	if t.Since = time.Now().UTC().Truncate(time.Millisecond); lasts > 0 {
+	t.Since = time.Now().UTC().Truncate(time.Millisecond)
+	if lasts > 0 {
 		t.Until = t.Since.Add(lasts)
 	}
 	if err := d.Overrides.Put(ctx, t.Entry); err != nil {
@@ -187,7 +188,8 @@ func (d *Desk) resolve(ctx context.Context, o api.Override) (target, error) {
 		return t, err
 	}
 	if o.Service != "" {
-		if t.service, err = findService(world, o.Service); err == nil {
+		t.service, err = findService(world, o.Service)
+		if err == nil {
 			t.Service, t.ServiceID = t.service.Name, t.service.ID
 		}
 		return t, err

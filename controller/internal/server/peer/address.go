@@ -19,7 +19,8 @@ func Address(world *model.Snapshot, nodeID, listen string) string {
 	}
 	ip := taskAddress(world, nodeID)
 	if !ip.IsValid() { // the controller is not a Swarm task
-		if ip, err = netip.ParseAddr(world.Nodes[nodeID].Address); err != nil {
+		ip, err = netip.ParseAddr(world.Nodes[nodeID].Address)
+		if err != nil {
 			return ""
 		}
 	}

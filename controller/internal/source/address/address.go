@@ -72,7 +72,8 @@ func schemes() []scheme {
 func split(text string) []string {
 	text = regexp.MustCompile(`(?m)^\s*#.*$|[ \t]#[ \t][^@\n]*$`).ReplaceAllString(text, "")
 	// An env file passes its quotes on as typed.
-	if text = strings.TrimSpace(text); len(text) > 1 && strings.ContainsAny(text[:1], `"'`) {
+	text = strings.TrimSpace(text)
+	if len(text) > 1 && strings.ContainsAny(text[:1], `"'`) {
 		text = strings.TrimSuffix(text[1:], text[:1])
 	}
 	// A comma parts two sources only before a name and a scheme, so a password may hold one.
@@ -94,7 +95,8 @@ func parseURL(text string) (*url.URL, error) {
 func parse(text string, readFile func(string) (string, error)) (Source, error) {
 	var names []string
 	for _, scheme := range schemes() {
-		if names = append(names, scheme.name+"://"); !strings.HasPrefix(strings.ToLower(text), scheme.name+"://") {
+		names = append(names, scheme.name+"://")
+		if !strings.HasPrefix(strings.ToLower(text), scheme.name+"://") {
 			continue
 		}
 		u, err := parseURL(text)

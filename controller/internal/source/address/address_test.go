@@ -120,7 +120,8 @@ func TestNoPartOfAnyPasswordIsEverShown(t *testing.T) {
 			sources, err := parse(text)
 			shown := fmt.Sprintf("%v %+v", err, sources)
 			for _, s := range sources {
-				if shown += s.Name; s.Management != nil {
+				shown += s.Name
+				if s.Management != nil {
 					shown += s.Management.Host + s.Management.Path
 				}
 			}

@@ -16,7 +16,8 @@ func (s *Source) readOptions(known []string, readFile func(string) (string, erro
 	options, files := map[string]string{}, map[string]string{}
 	for pair := range strings.SplitSeq(s.URL.RawQuery, "&") {
 		name, value, _ := strings.Cut(pair, "=")
-		switch name = strings.ToLower(name); {
+		name = strings.ToLower(name)
+		switch {
 		case pair == "":
 			continue
 		case !slices.Contains(known, name) && strings.Contains(s.URL.RawQuery, "@") && s.URL.User == nil:
@@ -31,12 +32,15 @@ func (s *Source) readOptions(known []string, readFile func(string) (string, erro
 		// A URL may stand there as it is, with escapes of its own, or be escaped whole.
 		var err error
 		if !strings.Contains(value, "://") {
-			if value, err = url.PathUnescape(value); err != nil {
+			value, err = url.PathUnescape(value)
+			if err != nil {
 				return errMalformed
 			}
 		}
-		if options[name] = value; !slices.Contains([]string{"management", "prefix", "token"}, name) {
-			if files[name], err = readFile(value); err != nil {
+		options[name] = value
+		if !slices.Contains([]string{"management", "prefix", "token"}, name) {
+			files[name], err = readFile(value)
+			if err != nil {
 				return fmt.Errorf("read the file of %s=: %w", name, err)
 			}
 		}
@@ -50,7 +54,8 @@ func (s *Source) readOptions(known []string, readFile func(string) (string, erro
 		if s.Kind == RabbitMQ && s.URL.User.Username() == "" {
 			return errors.New("password_file= needs a user, as in amqp://USER@HOST")
 		}
-		if text = strings.TrimSpace(text); text == "" {
+		text = strings.TrimSpace(text)
+		if text == "" {
 			return errors.New("the file of password_file= is empty")
 		}
 		s.URL.User = url.UserPassword(s.URL.User.Username(), text)
@@ -85,7 +90,8 @@ func (s *Source) readManagement(text string) (err error) {
 	if lower := strings.ToLower(text); !strings.HasPrefix(lower, "http://") && !strings.HasPrefix(lower, "https://") {
 		return errors.New("management= takes an http or https URL, such as http://rabbitmq:15672")
 	}
-	if s.Management, err = parseURL(text); err != nil {
+	s.Management, err = parseURL(text)
+	if err != nil {
 		return fmt.Errorf("management= is %w", err)
 	}
 	if strings.Contains(text, "?") {
@@ -107,7 +113,8 @@ func (s *Source) readTLS(files map[string]string) error {
 		return errors.New("ca=, cert= and key= need a scheme with TLS: amqps, rediss, https or prometheus+https")
 	}
 	if hasCA {
-		if s.TLS.RootCAs = x509.NewCertPool(); !s.TLS.RootCAs.AppendCertsFromPEM([]byte(ca)) {
+		s.TLS.RootCAs = x509.NewCertPool()
+		if !s.TLS.RootCAs.AppendCertsFromPEM([]byte(ca)) {
 			return errors.New("the file of ca= holds no PEM certificate")
 		}
 	}

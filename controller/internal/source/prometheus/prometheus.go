@@ -59,7 +59,8 @@ func (s *server) Run(ctx context.Context) {
 		if ctx.Err() != nil {
 			return
 		}
-		if s.health.Set(fault); fault.Reason != "" {
+		s.health.Set(fault)
+		if fault.Reason != "" {
 			pause = retries.NextBackOff()
 		} else {
 			retries.Reset()

@@ -151,7 +151,8 @@ func (l *line) pass(from io.ReadCloser, to io.Writer) {
 func (l *line) set(state lineState) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.state = state; state != mute {
+	l.state = state
+	if state != mute {
 		for _, conn := range l.open {
 			conn.Close()
 		}

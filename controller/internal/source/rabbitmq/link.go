@@ -114,7 +114,8 @@ func (l *link) connect(ctx context.Context, opened func(*session)) error {
 
 func (l *link) explain(err error) decision.Cause {
 	refusal := &amqp.Error{}
-	switch errors.As(err, &refusal); {
+	errors.As(err, &refusal)
+	switch {
 	case errors.Is(err, amqp.ErrVhost) || refusal.Code == amqp.NotAllowed:
 		return cause(source.Denied, "the vhost %q does not exist, or the user has no access to it", login(l.address).Vhost)
 	case refusal.Code == amqp.AccessRefused:

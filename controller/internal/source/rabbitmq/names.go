@@ -35,7 +35,8 @@ func filters(names []string) []string {
 	length := 0
 	for _, name := range names {
 		size := len(url.QueryEscape(expression(name) + "|"))
-		if length += size; length > longestFilter {
+		length += size
+		if length > longestFilter {
 			closeGroup()
 			length = size
 		}

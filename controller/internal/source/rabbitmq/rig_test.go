@@ -73,7 +73,8 @@ func (r *rig) sample(target source.Target) decision.Sample {
 func (r *rig) until(target source.Target, what string, wanted func(decision.Sample) bool) (sample decision.Sample) {
 	r.t.Helper()
 	realparts.Until(r.t, what, func() error {
-		if sample = r.sample(target); !wanted(sample) {
+		sample = r.sample(target)
+		if !wanted(sample) {
 			return fmt.Errorf("the sample is %+v", sample)
 		}
 		return nil

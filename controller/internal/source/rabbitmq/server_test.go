@@ -159,7 +159,8 @@ func (s *server) put(t testing.TB, path, body string) {
 	request.SetBasicAuth("waggle", password)
 	reply, err := http.DefaultClient.Do(request)
 	check(t, err)
-	if reply.Body.Close(); reply.StatusCode >= http.StatusMultipleChoices {
+	reply.Body.Close()
+	if reply.StatusCode >= http.StatusMultipleChoices {
 		t.Fatalf("PUT %s: %s", path, reply.Status)
 	}
 }

@@ -46,7 +46,8 @@ func (s *session) ask(name string) count {
 		return count{ready: queue.Messages, consumers: queue.Consumers}
 	}
 	refusal := &amqp.Error{}
-	switch errors.As(err, &refusal); {
+	errors.As(err, &refusal)
+	switch {
 	case refusal.Code == amqp.NotFound && strings.Contains(refusal.Reason, "no queue"):
 		return count{gap: cause(source.NoQueue, "there is no queue %s in vhost %s", name, s.conn.Config.Vhost)}
 	case refusal.Code == amqp.NotFound:
@@ -66,11 +67,13 @@ func (s *session) declarePassively(name string) (queue amqp.Queue, err error) {
 	select {
 	case channel = <-s.idle:
 	default:
-		if channel, err = s.conn.Channel(); err != nil {
+		channel, err = s.conn.Channel()
+		if err != nil {
 			return queue, err
 		}
 	}
-	if queue, err = channel.QueueDeclarePassive(name, false, false, false, false, nil); err != nil {
+	queue, err = channel.QueueDeclarePassive(name, false, false, false, false, nil)
+	if err != nil {
 		return queue, err // the broker has closed the channel
 	}
 	select {

@@ -34,12 +34,14 @@ func sum(now time.Time, target source.Target, chosen selection, counts map[strin
 			gone = q.gap
 			continue
 		}
-		if sample.Gap = cmp.Or(sample.Gap, q.gap, q.doubt); q.gap.Reason != "" {
+		sample.Gap = cmp.Or(sample.Gap, q.gap, q.doubt)
+		if q.gap.Reason != "" {
 			continue
 		}
 		sample.Known = true
 		work.Waiting += float64(q.ready)
-		if allListed = allListed && q.figures != nil; q.figures != nil {
+		allListed = allListed && q.figures != nil
+		if q.figures != nil {
 			work.Busy += q.busy()
 			work.Arriving += q.figures.arriving()
 			work.Completing += q.figures.completing()
@@ -73,13 +75,15 @@ func inspect(pick selected, live count, listed *listing, running int) queue {
 	}
 
 	f := listed.queues[q.name]
-	if q.doubt = cmp.Or(listed.fault, f.flaw(q.name)); q.doubt.Reason != "" {
+	q.doubt = cmp.Or(listed.fault, f.flaw(q.name))
+	if q.doubt.Reason != "" {
 		if !pick.live {
 			q.gap = q.doubt
 		}
 		return q
 	}
-	if q.figures = f; !pick.live {
+	q.figures = f
+	if !pick.live {
 		q.count = count{ready: int(*f.Ready), consumers: f.Consumers}
 	}
 	if deserted && f.Type == "quorum" && f.Consumers > 0 {

@@ -95,8 +95,11 @@ func (w *watcher) run(ctx context.Context, changed func()) {
 		if fault.Reason != "" {
 			last.fault = fault
 			next, pause = &last, max(pause, retries.NextBackOff())
-		} else if retries.Reset(); len(names) == 0 {
-			pause = longestPause // only the source's health is of interest
+		} else {
+			retries.Reset()
+			if len(names) == 0 {
+				pause = longestPause // only the source's health is of interest
+			}
 		}
 		w.latest.Store(next)
 		changed()
@@ -115,12 +118,14 @@ func (w *watcher) read(ctx context.Context, now time.Time, names []string, last 
 	next := &listing{asOf: now.Add(-staleness), queues: map[string]*figures{}, rated: last.rated}
 	// Whether the broker keeps rates changes only with a restart.
 	if last.asOf.IsZero() || last.fault.Reason != "" {
-		if next.rated, fault = w.api.keepsRates(ctx); fault.Reason != "" {
+		next.rated, fault = w.api.keepsRates(ctx)
+		if fault.Reason != "" {
 			return nil, fault
 		}
 	}
 	for _, filter := range filters(names) {
-		if fault = w.api.list(ctx, filter, next.queues); fault.Reason != "" {
+		fault = w.api.list(ctx, filter, next.queues)
+		if fault.Reason != "" {
 			return nil, fault
 		}
 	}

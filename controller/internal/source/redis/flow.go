@@ -70,7 +70,8 @@ func (v *survey) countList(ctx context.Context, t *tally, key string, addedAt en
 	var length int64
 	ask(v, t, v.pipe.LLen(ctx, key), func(n int64) {
 		length, t.held = n, t.held+float64(n)
-		if t.addWaiting(n); n > 0 && then != nil {
+		t.addWaiting(n)
+		if n > 0 && then != nil {
 			then(n)
 		}
 	})

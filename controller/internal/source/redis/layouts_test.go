@@ -104,7 +104,8 @@ func TestAPausedQueueIsNoBacklog(t *testing.T) {
 		r.do("add mail 5 0")
 		r.do("pause mail")
 		s := r.backlog(time.Now(), "mail")
-		if r.must(lacks(s, source.QueuePaused, true, "mail")); s.Value+s.Work.Waiting != 0 {
+		r.must(lacks(s, source.QueuePaused, true, "mail"))
+		if s.Value+s.Work.Waiting != 0 {
 			t.Errorf("a paused queue would wake its service: %+v", s)
 		}
 	})
@@ -163,7 +164,8 @@ func TestJobsOfEveryPriorityAreCounted(t *testing.T) {
 		check := r.waitsFrom(0, func() { r.do("add mail 1 0 9") })
 		r.do("add mail 12 0 3")
 		r.do("add mail 7 0 6")
-		if r.must(holds(r.backlog(time.Now(), "mail"), 20, 0)); r.system == policy.BullMQ {
+		r.must(holds(r.backlog(time.Now(), "mail"), 20, 0))
+		if r.system == policy.BullMQ {
 			check("mail")
 		}
 	})
@@ -220,7 +222,8 @@ func TestTooManyDueSidekiqJobsGiveALowerBound(t *testing.T) {
 	forEach(t, libraries(policy.Sidekiq), func(t *testing.T, r *rig) {
 		r.do("add mail %d %d", maxScan+1, hour)
 		s := r.backlog(inAnHour(), "mail")
-		if r.must(lacks(s, source.NoCounts, true, "schedule")); s.Value != maxScan {
+		r.must(lacks(s, source.NoCounts, true, "schedule"))
+		if s.Value != maxScan {
 			t.Errorf("got %+v", s)
 		}
 	})

@@ -16,7 +16,8 @@ func TestAPlainListShowsOnlyWhatWaits(t *testing.T) {
 	r := newRig(t)
 	r.must(r.admin.RPush(t.Context(), "mail high/#1", "a", "a", "b").Err())
 	s := r.backlog(time.Now(), "empty,mail high/#1")
-	if r.must(holds(s, 3, 0)); !s.Work.BusyAt.IsZero() || s.Work.Rated {
+	r.must(holds(s, 3, 0))
+	if !s.Work.BusyAt.IsZero() || s.Work.Rated {
 		t.Errorf("it claims to see more: %+v", s)
 	}
 	r.must(lacks(r.jobwait(time.Now(), "empty"), source.Unsupported, false, "does not record"))
@@ -41,7 +42,8 @@ func TestAKeyOfAnotherTypeSpoilsOnlyItsOwnQueue(t *testing.T) {
 	r.must(r.admin.RPush(t.Context(), "mail", "a", "b").Err())
 	r.must(lacks(r.backlog(time.Now(), "counter"), source.BadReply, false, "LLEN counter"))
 	s := r.backlog(time.Now(), "counter,mail")
-	if r.must(lacks(s, source.BadReply, true, "another type")); s.Value != 2 {
+	r.must(lacks(s, source.BadReply, true, "another type"))
+	if s.Value != 2 {
 		t.Errorf("the lower bound is %v, want 2", s.Value)
 	}
 	r.must(holds(r.backlog(time.Now(), "mail"), 2, 0))

@@ -106,7 +106,8 @@ func (f *feed) forget(now time.Time, service *model.Service) {
 	keep, _ := needs(service)
 	for id, t := range f.tasks {
 		maps.DeleteFunc(t.processes, func(_ string, p *process) bool { return !p.alive(now) })
-		if t.forget(now.Add(-keep).Unix()); len(t.processes)+len(t.seconds) == 0 {
+		t.forget(now.Add(-keep).Unix())
+		if len(t.processes)+len(t.seconds) == 0 {
 			delete(f.tasks, id)
 		}
 	}

@@ -81,10 +81,12 @@ func matches(pattern, name string) bool {
 		return ok && name == ""
 	}
 	for {
-		if head, pattern, wild = strings.Cut(pattern, "*"); !wild {
+		head, pattern, wild = strings.Cut(pattern, "*")
+		if !wild {
 			return strings.HasSuffix(name, head)
 		}
-		if _, name, ok = strings.Cut(name, head); !ok {
+		_, name, ok = strings.Cut(name, head)
+		if !ok {
 			return false
 		}
 	}

@@ -99,7 +99,8 @@ func (f *feed) suspects(now time.Time, service *model.Service) map[string]pace {
 	// The siblings of any task in the slower half have this one in their middle.
 	usual, suspects := paces[(len(paces)-1)/2].own, map[string]pace{}
 	for _, p := range paces {
-		if p.usual = usual; slow(p.own, usual) {
+		p.usual = usual
+		if slow(p.own, usual) {
 			suspects[p.id] = p
 		}
 	}

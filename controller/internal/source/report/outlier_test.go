@@ -63,7 +63,8 @@ func TestWhatIsNoOutlierCountsInFull(t *testing.T) {
 			for range 5 {
 				r.round(c.work...)
 			}
-			if r.want("responsetime", c.want); r.logs.Len() > 0 {
+			r.want("responsetime", c.want)
+			if r.logs.Len() > 0 {
 				t.Errorf("logged %+v", r.logs.All())
 			}
 		})

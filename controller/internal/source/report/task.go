@@ -62,7 +62,8 @@ func (t *task) add(seconds map[int64]*wire.Requests, previous, now time.Time, ke
 	from, end := previous.Unix(), now.Unix()
 	shift := min(max(from-oldest, 0), end-newest)
 	for at, requests := range seconds {
-		if at = min(at+shift, end-1); at < now.Add(-keep).Unix() {
+		at = min(at+shift, end-1)
+		if at < now.Add(-keep).Unix() {
 			continue
 		}
 		i, found := t.find(at)

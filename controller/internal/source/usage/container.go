@@ -49,7 +49,8 @@ func (s *Sampler) follow(service *model.Service) []*container {
 	}
 	f.service, f.containers = service, make([]*container, len(service.Tasks))
 	for i, task := range service.Tasks {
-		if f.containers[i] = known[[2]string{task.ContainerID, task.NodeID}]; f.containers[i] == nil {
+		f.containers[i] = known[[2]string{task.ContainerID, task.NodeID}]
+		if f.containers[i] == nil {
 			f.containers[i] = &container{id: task.ContainerID, node: task.NodeID}
 		}
 	}

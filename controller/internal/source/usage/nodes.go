@@ -91,7 +91,8 @@ func (n *nodes) read(ctx context.Context, world *model.Snapshot, wanted map[stri
 			continue
 		}
 		a := answer{node: node, awaited: !h.suspect.Load()}
-		if pending++; a.awaited {
+		pending++
+		if a.awaited {
 			awaited++
 		}
 		n.calls.Go(func() {
@@ -107,7 +108,8 @@ func (n *nodes) read(ctx context.Context, world *model.Snapshot, wanted map[stri
 		case <-impatient:
 			impatient = nil
 		case a := <-answers:
-			if pending--; a.awaited {
+			pending--
+			if a.awaited {
 				awaited--
 			}
 			result[a.node] = a.ok

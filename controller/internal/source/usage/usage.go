@@ -54,14 +54,16 @@ func (s *Sampler) Sample(ctx context.Context, now time.Time, world *model.Snapsh
 	wanted, tasks := make(map[string][]*container, len(world.Nodes)), 0
 	containers := make([][]*container, len(targets))
 	for i, target := range targets {
-		if tasks += target.Service.Running; i > 0 && targets[i-1].Service == target.Service {
+		tasks += target.Service.Running
+		if i > 0 && targets[i-1].Service == target.Service {
 			containers[i] = containers[i-1] // one read serves both signals
 			continue
 		}
 		containers[i] = s.follow(target.Service)
 		for _, c := range containers[i] {
 			// A task that is still starting is read too, to have a counter to start from.
-			if c.read = false; c.id != "" {
+			c.read = false
+			if c.id != "" {
 				wanted[c.node] = append(wanted[c.node], c)
 			}
 		}
@@ -130,7 +132,8 @@ func describe(unread map[decision.Reason][]string) decision.Cause {
 		if len(names) > namedNodes {
 			names = append(names[:namedNodes], fmt.Sprintf("%d more", len(names)-namedNodes))
 		}
-		if clauses = append(clauses, kind.Detail+strings.Join(names, ", ")); cause.Reason == "" {
+		clauses = append(clauses, kind.Detail+strings.Join(names, ", "))
+		if cause.Reason == "" {
 			cause.Reason = kind.Reason
 		}
 	}

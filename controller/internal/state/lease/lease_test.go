@@ -195,7 +195,8 @@ func TestARemovedLeaseIsPutBackByItsHolder(t *testing.T) {
 		c.store.Remove(name)
 		former.Break(fakeconfigs.Fault{})
 		absent.Break(fakeconfigs.Fault{})
-		if pass(time.Minute); !holder.Held() || c.terms.Load() != 2 {
+		pass(time.Minute)
+		if !holder.Held() || c.terms.Load() != 2 {
 			t.Errorf("the holder lost the lease; there were %d terms", c.terms.Load())
 		}
 	})

@@ -70,7 +70,8 @@ func TestASlowLeaderGivesWayAndDoesNotComeBack(t *testing.T) {
 		a.Break(fault)
 		alsoSlow.Break(fault)
 		wantWithin(t, 0, 18*time.Second, "giving way", b.Held)
-		if pass(5 * time.Minute); !b.Held() || a.Held() || c.terms.Load() != 2 {
+		pass(5 * time.Minute)
+		if !b.Held() || a.Held() || c.terms.Load() != 2 {
 			t.Errorf("%+v leads after %d tenures", b.Holder(), c.terms.Load())
 		}
 		next := c.join("d")
@@ -130,7 +131,8 @@ func TestTwoControllersOnASoleManagerSettle(t *testing.T) {
 		c.sole.Store(true)
 		c.join("a")
 		c.join("a")
-		if pass(10 * time.Minute); c.terms.Load() > 3 || c.leading.Load() != 1 {
+		pass(10 * time.Minute)
+		if c.terms.Load() > 3 || c.leading.Load() != 1 {
 			t.Errorf("%d leaders after %d tenures", c.leading.Load(), c.terms.Load())
 		}
 	})

@@ -111,7 +111,8 @@ func TestThereAreNeverTwoWritersOfAnyVersion(t *testing.T) {
 			for _, link := range links {
 				link.Break(fakeconfigs.Fault{})
 			}
-			if pass(30 * time.Second); c.writing() != 1 || c.leading.Load() > 1 || t.Failed() {
+			pass(30 * time.Second)
+			if c.writing() != 1 || c.leading.Load() > 1 || t.Failed() {
 				t.Errorf("seed %d: %d writers and %d leaders at the end", seed, c.writing(), c.leading.Load())
 			}
 		})
@@ -136,13 +137,15 @@ func TestNeitherVersionUnseatsAHealthyLeaderOfTheOther(t *testing.T) {
 		old := c.joinVeteran()
 		pass(time.Second)
 		upgraded := c.join("a")
-		if pass(time.Minute); c.terms.Load() != 0 {
+		pass(time.Minute)
+		if c.terms.Load() != 0 {
 			t.Error("the new version took the lease")
 		}
 		old.stop()
 		wantWithin(t, 6*time.Second, 9*time.Second, "the upgrade", upgraded.Held)
 		c.joinVeteran()
-		if pass(time.Minute); !upgraded.Held() || c.terms.Load() != 1 {
+		pass(time.Minute)
+		if !upgraded.Held() || c.terms.Load() != 1 {
 			t.Error("the first release took the lease")
 		}
 	})

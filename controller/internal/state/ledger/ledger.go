@@ -156,7 +156,8 @@ func (l *Ledger) Run(ctx context.Context) {
 		if err != nil && !failing && ctx.Err() == nil {
 			l.log.Warn("state not saved", zap.Error(err))
 		}
-		if failing = err != nil; failing {
+		failing = err != nil
+		if failing {
 			wait.For(ctx, retryEvery)
 		} else {
 			l.readAhead(ctx)
@@ -294,7 +295,8 @@ func (l *Ledger) remove(ctx context.Context, key string, e *entry) error {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if e.saved = (Record{}); e.removed {
+	e.saved = (Record{})
+	if e.removed {
 		delete(l.entries, key)
 	}
 	return nil

@@ -59,7 +59,8 @@ func TestTheNextLeaderReadsWhatWasChanged(t *testing.T) {
 
 		version := store.Get(webConfig).Version
 		l.Change("web", setCount(4))
-		if pass(time.Minute); store.Get(webConfig).Version != version {
+		pass(time.Minute)
+		if store.Get(webConfig).Version != version {
 			t.Error("an unchanged record was written again")
 		}
 	})

@@ -65,7 +65,8 @@ func (b *Book) Now() *Set { return b.current.Load() }
 // Put stores an override, in place of any of the same kind and scope.
 func (b *Book) Put(ctx context.Context, e Entry) error {
 	return b.edit(ctx, func(entries map[slot]Entry) (bool, error) {
-		if entries[e.slot()] = e; len(entries) > maxEntries {
+		entries[e.slot()] = e
+		if len(entries) > maxEntries {
 			return false, ErrFull
 		}
 		return true, nil
@@ -76,7 +77,8 @@ func (b *Book) Put(ctx context.Context, e Entry) error {
 func (b *Book) Lift(ctx context.Context, e Entry) (lifted bool, err error) {
 	err = b.edit(ctx, func(entries map[slot]Entry) (bool, error) {
 		was, found := entries[e.slot()]
-		if lifted = found && !was.expired(time.Now()); lifted {
+		lifted = found && !was.expired(time.Now())
+		if lifted {
 			delete(entries, e.slot())
 		}
 		return lifted, nil
@@ -126,7 +128,8 @@ func (b *Book) edit(ctx context.Context, change func(map[slot]Entry) (bool, erro
 		}
 		value, _ := json.Marshal(record{format, sorted(entries)}) // numbers, strings and times of ours
 		config.Value = string(value)
-		if err = b.configs.PutConfig(ctx, config); err == nil {
+		err = b.configs.PutConfig(ctx, config)
+		if err == nil {
 			b.current.Store(&Set{entries: entries})
 		}
 		if !errors.Is(err, swarm.ErrConflict) || tries == 1 {
@@ -146,12 +149,14 @@ func (b *Book) read(ctx context.Context) (swarm.Config, error) {
 	}
 	value, err := state.Decode[record](configName, []byte(config.Value), format)
 	for _, e := range value.Overrides {
-		if set.entries[e.slot()] = e; !e.valid() {
+		set.entries[e.slot()] = e
+		if !e.valid() {
 			err = state.Damaged(configName)
 		}
 	}
 	if err != nil {
-		if set = (&Set{Err: err}); b.Now().Err == nil {
+		set = (&Set{Err: err})
+		if b.Now().Err == nil {
 			b.log.Error("state unreadable", zap.Error(err))
 		}
 	}

@@ -68,7 +68,8 @@ func (k *Keeper) Notice(serviceID string) {
 func (k *Keeper) Run(ctx context.Context, exists func(serviceID string) bool) {
 	sweep := time.NewTicker(sweepEvery)
 	defer sweep.Stop()
-	for k.sweep(ctx, exists); ; {
+	k.sweep(ctx, exists)
+	for {
 		select {
 		case <-ctx.Done():
 			return
@@ -88,7 +89,8 @@ func (k *Keeper) sweep(ctx context.Context, exists func(serviceID string) bool) 
 	all, _ := k.docker.Configs(ctx, kind) // or else at the next sweep
 	for _, config := range all {
 		if id, ours := strings.CutPrefix(config.Name, prefix); ours {
-			if k.known.Store(id, true); !exists(id) {
+			k.known.Store(id, true)
+			if !exists(id) {
 				k.remove(ctx, id)
 			}
 		}

@@ -29,7 +29,8 @@ type audit struct {
 }
 
 func (a *audit) add(s scrape) {
-	if a.last = s; a.first.at.IsZero() {
+	a.last = s
+	if a.first.at.IsZero() {
 		a.first = s
 	}
 	a.stopped = a.stopped || !s.working

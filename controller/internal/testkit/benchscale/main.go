@@ -76,7 +76,8 @@ func benchmark(o options, sizes []int, asJSON bool) (err error) {
 	for _, size := range sizes {
 		fmt.Fprintf(os.Stderr, "Measuring %d services, for %s\n", size, o.warmup+o.measure)
 		var r result
-		if r, err = measure(ctx, o, size); err != nil {
+		r, err = measure(ctx, o, size)
+		if err != nil {
 			err = fmt.Errorf("%d services: %w", size, err)
 			break
 		}

@@ -38,7 +38,8 @@ func (s *Store) put(config swarm.Config) {
 		s.configs = map[string]swarm.Config{}
 	}
 	s.index++
-	if config.Version = s.index; config.ID == "" {
+	config.Version = s.index
+	if config.ID == "" {
 		config.ID = strconv.FormatUint(s.index, 10)
 	}
 	s.configs[config.Name] = config
@@ -111,7 +112,8 @@ func (l *Link) call(ctx context.Context, writes bool, apply func(*Store) error) 
 // Config reads a config by its name.
 func (l *Link) Config(ctx context.Context, name string) (config swarm.Config, err error) {
 	err = l.call(ctx, false, func(s *Store) error {
-		if config = s.configs[name]; config.ID == "" {
+		config = s.configs[name]
+		if config.ID == "" {
 			return swarm.ErrNotFound
 		}
 		return nil

@@ -44,7 +44,8 @@ func wantAfter(t *testing.T, s *Service, wait time.Duration, want string) {
 		}
 		got += fmt.Sprintf(" %d%s:%s", task.Slot, strings.TrimPrefix(spec.ContainerSpec.Image, "web"), task.Status.State)
 	}
-	if got = strings.TrimSpace(got); got != want {
+	got = strings.TrimSpace(got)
+	if got != want {
 		t.Fatalf("got  %s\nwant %s", got, want)
 	}
 }

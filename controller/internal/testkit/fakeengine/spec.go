@@ -80,7 +80,8 @@ func (edit Edit) apply(at object) {
 		}
 		at = below
 	}
-	if at[edit.Path[last]] = edit.Value; edit.Value == nil {
+	at[edit.Path[last]] = edit.Value
+	if edit.Value == nil {
 		delete(at, edit.Path[last])
 	}
 }

@@ -68,7 +68,8 @@ func (m *metrics) UnmarshalJSON(text []byte) error {
 	}
 	m.listed = true
 	for token := in.next(); string(token) != "]"; token = in.next() {
-		if m.count++; m.count > MaxMetrics {
+		m.count++
+		if m.count > MaxMetrics {
 			return Refuse(TooLarge, "a report holds at most %d metrics", MaxMetrics)
 		}
 		fields, ok := in.fields()
