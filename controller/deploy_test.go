@@ -98,13 +98,13 @@ func TestAnUnchangedFileIsToldFromAnOperatorsScaling(t *testing.T) {
 func TestWithoutASignalTheStackFileChoosesTheCount(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
-	web, witness := w.inStack("web", 8, "enable=true"), w.inStack("witness", 8, slow)
+	web, observer := w.inStack("web", 8, "enable=true"), w.inStack("observer", 8, slow)
 	w.run()
 	w.untilSaved(web, `"count":8`)
-	w.untilSaved(witness, `"count":8`)
+	w.untilSaved(observer, `"count":8`)
 	web.Update(fake.Image("app:2"), fake.Replicas(3))
-	witness.Update(fake.Image("app:2"), fake.Replicas(3))
-	w.untilReplicas(witness, 8)
+	observer.Update(fake.Image("app:2"), fake.Replicas(3))
+	w.untilReplicas(observer, 8)
 	w.passTime()
 	w.wantWrites(web)
 }

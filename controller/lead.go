@@ -39,11 +39,11 @@ func (c *controller) lead(ctx context.Context) {
 	}
 	samples := make(chan []source.Result)
 	keeper := rollback.NewKeeper(docker, c.Log)
-	pen := &writer.Writer{Docker: docker, Specs: keeper, LeaseEnd: c.leaseEnd(ctx)}
+	specWriter := &writer.Writer{Docker: docker, Specs: keeper, LeaseEnd: c.leaseEnd(ctx)}
 	loop := scaler.New(scaler.Parts{
-		Model: c.model, Ledger: records, Overrides: overrides, Specs: keeper, Writer: pen,
+		Model: c.model, Ledger: records, Overrides: overrides, Specs: keeper, Writer: specWriter,
 		NodeID: c.docker.NodeID(), Samples: samples, MaxTotal: c.MaxTotalReplicas, Log: c.Log,
-		Witnesses: []scaler.Witness{c.history},
+		Observers: []scaler.Observer{c.history},
 	})
 	counters := usage.New(c.docker, c.AgentPort)
 	defer counters.Close()
@@ -55,12 +55,12 @@ func (c *controller) lead(ctx context.Context) {
 	})
 	warnings := func() []error { return append(c.warnings(), replacer.Warnings()...) }
 	c.desk.Store(&leader.Desk{
-		Model: c.model, Scaler: loop, Overrides: overrides, Writer: pen, Log: c.Log,
+		Model: c.model, Scaler: loop, Overrides: overrides, Writer: specWriter, Log: c.Log,
 		NodeID: c.docker.NodeID(), Since: since, Warnings: warnings, Sources: outside.Status, Reports: reports,
 	})
 	defer c.desk.Store(nil)
 	tally := metrics.NewTally()
-	loop.Witnesses = append(loop.Witnesses, tally)
+	loop.Observers = append(loop.Observers, tally)
 	c.term.Store(&metrics.Term{Status: c.desk.Load().Status, Tally: tally})
 	defer c.term.Store(nil)
 
@@ -68,7 +68,7 @@ func (c *controller) lead(ctx context.Context) {
 	var parts sync.WaitGroup
 	if c.sender != nil {
 		watcher := c.sender.Watch()
-		loop.Witnesses = append(loop.Witnesses, watcher)
+		loop.Observers = append(loop.Observers, watcher)
 		parts.Go(func() { watcher.Run(ctx, c.docker.NodeID(), c.model.Snapshot, outside.Status) })
 	}
 	parts.Go(func() { source.Poll(ctx, counters, c.model.Snapshot, samples) })

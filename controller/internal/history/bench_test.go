@@ -86,7 +86,7 @@ func month(now time.Time) (events []store.Event, chunks []store.Chunk) {
 		}
 		r.out = newOutbox()
 		if step == time.Second && at.Second() == 0 {
-			r.recorders["web"].saveTape()
+			r.recorders["web"].saveSegment()
 		}
 	}
 	for _, mix := range []struct {

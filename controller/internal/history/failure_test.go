@@ -165,7 +165,7 @@ func TestStoppingWritesWhatIsInMemory(t *testing.T) {
 	})
 }
 
-func TestAHungStoreNeitherHoldsUpTheWitnessNorFillsMemory(t *testing.T) {
+func TestAHungStoreNeitherHoldsUpTheObserverNorFillsMemory(t *testing.T) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		r := rig{History: must(New(Config{}, zap.NewNop()))}

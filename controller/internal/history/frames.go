@@ -36,15 +36,15 @@ func (s *starts) at(i int) *int64 {
 // Any other chunk stays at format 1, which every Waggle reads.
 const framesWithFailures = 2
 
-// tape is a chunk of frames in the making. It loses no digit, or a replay could decide otherwise.
-type tape struct {
+// segment is a chunk of frames in the making. It loses no digit, or a replay could decide otherwise.
+type segment struct {
 	encoder
 	start  int64
 	starts starts
 	roomAt time.Time
 }
 
-func (t *tape) sample(signal string, s *decision.Sample) {
+func (t *segment) sample(signal string, s *decision.Sample) {
 	work, gap := s.Work != decision.Work{}, s.Gap != decision.Cause{}
 	t.flags(true, s.Known, s.Work.Rated, work, gap)
 	t.now(s.At)
@@ -73,7 +73,7 @@ func (t *tape) sample(signal string, s *decision.Sample) {
 	}
 }
 
-func (t *tape) input(in *decision.Input, to int) {
+func (t *segment) input(in *decision.Input, to int) {
 	hold := in.Hold != decision.Cause{}
 	// RoomAt matters only when it changes, and is left out until then.
 	extras := in.Failing+in.Exited+in.Deaths > 0 || !in.RoomAt.Equal(t.roomAt)
@@ -105,12 +105,12 @@ func (t *tape) input(in *decision.Input, to int) {
 	}
 }
 
-func (t *tape) cause(c decision.Cause) {
+func (t *segment) cause(c decision.Cause) {
 	t.text(string(c.Reason))
 	t.text(c.Detail)
 }
 
-// player reads a tape.
+// player reads a segment.
 type player struct {
 	*decoder
 	starts starts

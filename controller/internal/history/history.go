@@ -1,6 +1,6 @@
 // Package history records what the scaler sees and does, and answers questions about it.
 //
-// The witness's calls only touch memory. Run writes from there to SQLite or PostgreSQL, so a
+// The observer's calls only touch memory. Run writes from there to SQLite or PostgreSQL, so a
 // slow or dead store costs records, and never a scaling.
 package history
 
@@ -41,7 +41,7 @@ type Config struct {
 	Retention time.Duration
 }
 
-// History is a scaler.Witness that remembers. It is safe for concurrent use.
+// History is a scaler.Observer that remembers. It is safe for concurrent use.
 type History struct {
 	log       *zap.Logger
 	open      store.Opener // nil when off
@@ -107,17 +107,17 @@ func (h *History) Fault() error {
 	return h.fault
 }
 
-// Sampled implements scaler.Witness.
+// Sampled implements scaler.Observer.
 func (h *History) Sampled(service *model.Service, signal string, sample *decision.Sample) {
 	h.receive(&call{service: service.Name, signal: signal, sample: *sample})
 }
 
-// Decided implements scaler.Witness.
+// Decided implements scaler.Observer.
 func (h *History) Decided(service *model.Service, in *decision.Input, d *decision.Decision) {
 	h.receive(&call{service: service.Name, decided: true, input: *in, decision: *d})
 }
 
-// Happened implements scaler.Witness. It keeps the event, so what that points to must not change.
+// Happened implements scaler.Observer. It keeps the event, so what that points to must not change.
 func (h *History) Happened(event api.Event) {
 	if h.open == nil {
 		return
@@ -144,7 +144,7 @@ func (h *History) Happened(event api.Event) {
 	ration.release(now, &h.out)
 }
 
-// Passed implements scaler.Witness.
+// Passed implements scaler.Observer.
 func (*History) Passed(time.Duration) {}
 
 func (h *History) recorder(service string) *recorder {

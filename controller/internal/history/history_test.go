@@ -112,12 +112,12 @@ func fill(v reflect.Value, n *int64) {
 	}
 }
 
-func fullTape() (*tape, []Frame) {
+func fullSegment() (*segment, []Frame) {
 	var sample decision.Sample
 	var in decision.Input
 	fill(reflect.ValueOf(&sample).Elem(), new(int64))
 	fill(reflect.ValueOf(&in).Elem(), new(int64))
-	t := &tape{}
+	t := &segment{}
 	t.reset()
 	t.sample("queue", &sample)
 	t.input(&in, 7)
@@ -125,14 +125,14 @@ func fullTape() (*tape, []Frame) {
 }
 
 func TestFramesKeepEveryField(t *testing.T) {
-	tape, want := fullTape()
-	same(t, want, must(readFrames(tape.body)))
+	segment, want := fullSegment()
+	same(t, want, must(readFrames(segment.body)))
 }
 
 func FuzzADamagedBodyNeverPanics(f *testing.F) {
-	tape, _ := fullTape()
-	for _, n := range []int{0, 5, 40, len(tape.body) - 1} {
-		f.Add(tape.body[:n])
+	segment, _ := fullSegment()
+	for _, n := range []int{0, 5, 40, len(segment.body) - 1} {
+		f.Add(segment.body[:n])
 	}
 	f.Fuzz(func(t *testing.T, body []byte) {
 		_, err := readFrames(body)

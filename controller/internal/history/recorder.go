@@ -12,8 +12,8 @@ import (
 const (
 	saveEvery = time.Minute
 	// A chunk of frames ends at this size or after this time, if no save has ended it.
-	longestTape = 64 << 10
-	tapeTime    = 2 * saveEvery
+	longestSegment = 64 << 10
+	segmentTime    = 2 * saveEvery
 	// Decisions come about once a second, so one stands for up to this many.
 	standsFor = 3
 )
@@ -24,7 +24,7 @@ type recorder struct {
 	// writer keeps its chunks apart from those of other terms and controllers.
 	writer  int64
 	out     *outbox
-	tape    tape
+	segment segment
 	rollups [3]rollup
 	last    cell
 	saved   time.Time
@@ -41,16 +41,16 @@ func newRecorder(service string, out *outbox, now time.Time) *recorder {
 	return r
 }
 
-// record gives the tape for a frame of this time.
-func (r *recorder) record(at time.Time) *tape {
-	t := &r.tape
-	if t.start-at.UnixNano() > int64(tapeTime) {
+// record gives the segment for a frame of this time.
+func (r *recorder) record(at time.Time) *segment {
+	t := &r.segment
+	if t.start-at.UnixNano() > int64(segmentTime) {
 		// The clock was set back, and a frame is looked for under its own time.
-		r.saveTape()
+		r.saveSegment()
 		t.start = 0
 	}
-	if len(t.body) >= longestTape || at.UnixNano()-t.start > int64(tapeTime) {
-		r.saveTape()
+	if len(t.body) >= longestSegment || at.UnixNano()-t.start > int64(segmentTime) {
+		r.saveSegment()
 	}
 	if len(t.body) == 0 {
 		t.reset()
@@ -82,7 +82,7 @@ func (r *recorder) decided(d *decision.Decision) {
 }
 
 func (r *recorder) save(now time.Time) {
-	r.saveTape()
+	r.saveSegment()
 	for i := range r.rollups {
 		if u := &r.rollups[i]; u.start != 0 {
 			r.saveRollup(u)
@@ -91,10 +91,10 @@ func (r *recorder) save(now time.Time) {
 	r.saved, r.due, r.fresh = now, now.Add(saveEvery), false
 }
 
-func (r *recorder) saveTape() {
+func (r *recorder) saveSegment() {
 	if c, ok := r.chunk(store.FrameStep); ok {
 		r.out.putChunk(c)
-		r.tape.body = r.tape.body[:0]
+		r.segment.body = r.segment.body[:0]
 	}
 }
 
@@ -108,7 +108,7 @@ func (r *recorder) saveRollup(u *rollup) {
 func (r *recorder) chunk(step int64) (store.Chunk, bool) {
 	c := store.Chunk{Key: store.Key{Service: r.service, Step: step, Writer: r.writer}}
 	if step == store.FrameStep {
-		c.Start, c.Body = r.tape.start, slices.Clone(r.tape.body)
+		c.Start, c.Body = r.segment.start, slices.Clone(r.segment.body)
 	}
 	for i := range r.rollups {
 		if u := &r.rollups[i]; u.step == step && u.start != 0 {

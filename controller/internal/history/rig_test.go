@@ -24,7 +24,7 @@ import (
 	"github.com/waggle/waggle/pkg/policy"
 )
 
-var _ scaler.Witness = (*History)(nil)
+var _ scaler.Observer = (*History)(nil)
 
 const day = 24 * time.Hour
 
@@ -110,8 +110,8 @@ func (r *rig) lead() (end func()) {
 
 // frames gives a service's frames from since to until.
 func (r *rig) frames(service string, since, until time.Time) (frames []Frame) {
-	for _, tape := range must(r.Tapes(r.t.Context(), service, since, until)) {
-		frames = append(frames, must(tape.Frames())...)
+	for _, segment := range must(r.Segments(r.t.Context(), service, since, until)) {
+		frames = append(frames, must(segment.Frames())...)
 	}
 	return slices.DeleteFunc(frames, func(f Frame) bool { return f.At().Before(since) || f.At().After(until) })
 }

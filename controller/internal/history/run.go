@@ -20,7 +20,7 @@ const (
 	inspectAfter = time.Minute
 
 	pruneEvery = 5 * time.Minute
-	keepFrames = time.Hour + tapeTime
+	keepFrames = time.Hour + segmentTime
 	frameBytes = 512 << 20
 	// A routine hold older than keepHolds is kept only if it stood for lastingHold.
 	keepHolds   = 48 * time.Hour

@@ -76,7 +76,7 @@ func (s *Scaler) evaluate(ctx context.Context, m *managed) {
 	m.findProof(record.Guard, now)
 	m.input = s.input(m, now, record, unreadable)
 	m.last = m.state.Decide(m.service.Policy, m.input)
-	for _, w := range s.Witnesses {
+	for _, w := range s.Observers {
 		w.Decided(m.service, &m.input, &m.last)
 	}
 	s.dropRestore(m, m.input, record)

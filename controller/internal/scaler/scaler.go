@@ -40,7 +40,7 @@ type Parts struct {
 	Samples   <-chan []source.Result
 	Log       *zap.Logger
 	NodeID    string
-	Witnesses []Witness
+	Observers []Observer
 }
 
 // Scaler scales all managed services for one term of leadership.
@@ -205,7 +205,7 @@ func (s *Scaler) observe(ctx context.Context, results []source.Result) {
 		// A sample taken under other labels may be in another unit.
 		if result.Service.Policy == m.service.Policy || samePolicy(result.Service, m.service) {
 			m.state.Observe(m.service.Policy, result.Signal.Name, result.Sample)
-			for _, w := range s.Witnesses {
+			for _, w := range s.Observers {
 				w.Sampled(m.service, result.Signal.Name, &result.Sample)
 			}
 		}
@@ -213,7 +213,7 @@ func (s *Scaler) observe(ctx context.Context, results []source.Result) {
 			s.evaluate(ctx, m)
 		}
 	}
-	for _, w := range s.Witnesses {
+	for _, w := range s.Observers {
 		w.Passed(time.Since(began))
 	}
 }

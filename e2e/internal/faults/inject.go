@@ -59,7 +59,7 @@ func (r *run) depose(done *Injected, leader Renewal, signal string) (err error) 
 		}
 	}
 	return r.lab.Until("a new leader", func() error {
-		next, err := r.witness.readLease(1)
+		next, err := r.observer.readLease(1)
 		if err == nil && (next.Node == 0 || next.Process == leader.Process) {
 			return fmt.Errorf("the lease is %+v", next)
 		}

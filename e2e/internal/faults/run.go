@@ -17,9 +17,9 @@ import (
 
 type run struct {
 	Evidence
-	lab     *lab.Lab
-	witness *witness
-	claims  map[lab.Line]bool // gathered as the run goes, since Swarm removes old containers and their logs
+	lab      *lab.Lab
+	observer *observer
+	claims   map[lab.Line]bool // gathered as the run goes, since Swarm removes old containers and their logs
 }
 
 // Run deploys a stack on a lab that has Waggle, and injects the faults one after another. After each,
@@ -28,7 +28,7 @@ func Run(ctx context.Context, l *lab.Lab, plan []Fault, progress io.Writer) (*Ev
 	r := &run{Evidence: Evidence{Services: services()}, lab: l, claims: map[lab.Line]bool{}}
 	start := time.Now()
 	var err error
-	r.witness, err = newWitness(l)
+	r.observer, err = newObserver(l)
 	if err != nil {
 		return &r.Evidence, err
 	}
@@ -39,7 +39,7 @@ func Run(ctx context.Context, l *lab.Lab, plan []Fault, progress io.Writer) (*Ev
 	watching, stop := context.WithCancel(ctx)
 	var background errgroup.Group
 	for node := 1; node <= l.Managers; node++ {
-		background.Go(func() error { r.witness.listen(watching, node, start); return nil })
+		background.Go(func() error { r.observer.listen(watching, node, start); return nil })
 	}
 	var quiet map[string][]Span
 	background.Go(func() (err error) { quiet, err = swingLoad(watching, l); return err })
@@ -52,7 +52,7 @@ func Run(ctx context.Context, l *lab.Lab, plan []Fault, progress io.Writer) (*Ev
 	err = errors.Join(err, removal, background.Wait())
 
 	r.gatherClaims()
-	r.witness.testify(&r.Evidence)
+	r.observer.report(&r.Evidence)
 	r.Claims = slices.SortedFunc(maps.Keys(r.claims), func(a, b lab.Line) int { return a.Time.Compare(b.Time) })
 	for name, service := range r.Services {
 		service.Quiet = quiet[name]
@@ -109,7 +109,7 @@ func (r *run) recovery(since time.Time) (leader Renewal, err error) {
 			return errors.New("no controller has logged a scaling")
 		}
 		for node := 1; node <= r.lab.Managers && err == nil; node++ {
-			leader, err = r.witness.readLease(node)
+			leader, err = r.observer.readLease(node)
 		}
 		if err == nil && leader.Node == 0 {
 			return errors.New("nobody has the lease")
@@ -131,7 +131,7 @@ func (r *run) gatherClaims() (latest time.Time) {
 
 func (r *run) readSpecs() (err error) {
 	for name := range r.Services {
-		err = errors.Join(err, r.witness.readSpec(1, name))
+		err = errors.Join(err, r.observer.readSpec(1, name))
 	}
 	return err
 }

@@ -34,7 +34,7 @@ type Store interface {
 	Series(ctx context.Context, q api.Query) (api.Series, error)
 	Trends(ctx context.Context, q api.Query) (api.Trends, error)
 	Spans(ctx context.Context, since, until time.Time) ([]history.Span, error)
-	Tapes(ctx context.Context, service string, since, until time.Time) ([]history.Tape, error)
+	Segments(ctx context.Context, service string, since, until time.Time) ([]history.Segment, error)
 }
 
 // Archive is the history of all controllers together.
@@ -59,9 +59,9 @@ type Question struct {
 	Trends *api.Query
 	// SpansUntil asks for all the spans before it.
 	SpansUntil time.Time
-	// Rollups and Footage are for a replay.
+	// Rollups and Details are for a replay.
 	Rollups []api.Query
-	Footage *api.Query
+	Details *api.Query `json:"Footage"` // the name that released controllers know
 }
 
 // Part is one controller's answer to a Question.
@@ -72,7 +72,7 @@ type Part struct {
 	Spans  []history.Span
 
 	Rollups []api.Series
-	Footage footage
+	Details details `json:"Footage"`
 }
 
 // Own answers from this controller's store.
@@ -94,8 +94,8 @@ func (a *Archive) Own(ctx context.Context, q Question) (part Part, err error) {
 	for i := 0; i < len(q.Rollups) && err == nil; i++ {
 		part.Rollups[i], err = a.Store.Series(ctx, q.Rollups[i])
 	}
-	if q.Footage != nil && err == nil {
-		part.Footage, err = a.ownFootage(ctx, *q.Footage)
+	if q.Details != nil && err == nil {
+		part.Details, err = a.ownDetails(ctx, *q.Details)
 	}
 	return part, err
 }

@@ -19,10 +19,10 @@ const (
 	mostPolicies          = 1000
 )
 
-// footage is what a replay needs of a service, apart from its roll-ups and policies.
-type footage struct {
-	Tapes  []history.Tape
-	Events []api.Event
+// details is what a replay needs of a service, apart from its roll-ups and policies.
+type details struct {
+	Segments []history.Segment `json:"Tapes"` // the name that released controllers know
+	Events   []api.Event
 	// CutAt is set if there were too many events, and those before it are left out.
 	CutAt time.Time
 }
@@ -55,18 +55,18 @@ func (a *Archive) recording(ctx context.Context, service string, since, until, n
 		},
 		SpansUntil: until,
 		Rollups:    history.Finest(service, since, until, now),
-		Footage:    &api.Query{Service: service, Since: since, Until: until},
+		Details:    &api.Query{Service: service, Since: since, Until: until},
 	}
 	parts, missing := a.gather(ctx, question)
 	r := replay.Recording{Service: service, Missing: missing}
 	for _, part := range parts {
-		r.Tapes = append(r.Tapes, part.Footage.Tapes...)
-		r.Events = slices.Concat(r.Events, part.Events[0].Events, part.Events[1].Events, part.Footage.Events)
-		if part.Footage.CutAt.After(r.CutAt) {
-			r.CutAt = part.Footage.CutAt
+		r.Segments = append(r.Segments, part.Details.Segments...)
+		r.Events = slices.Concat(r.Events, part.Events[0].Events, part.Events[1].Events, part.Details.Events)
+		if part.Details.CutAt.After(r.CutAt) {
+			r.CutAt = part.Details.CutAt
 		}
 	}
-	r.Tapes = history.MergeTapes(r.Tapes)
+	r.Segments = history.MergeSegments(r.Segments)
 	r.Events = append(r.Events, gaps(parts, since, until, now, len(missing) == 0)...)
 	r.Events = newest(api.History{Events: r.Events}, len(r.Events)).Events
 	for i := range question.Rollups {
@@ -80,8 +80,8 @@ func (a *Archive) recording(ctx context.Context, service string, since, until, n
 	return r
 }
 
-func (a *Archive) ownFootage(ctx context.Context, q api.Query) (f footage, err error) {
-	f.Tapes, err = a.Store.Tapes(ctx, q.Service, q.Since, q.Until)
+func (a *Archive) ownDetails(ctx context.Context, q api.Query) (f details, err error) {
+	f.Segments, err = a.Store.Segments(ctx, q.Service, q.Since, q.Until)
 	if err != nil {
 		return f, err
 	}

@@ -40,8 +40,8 @@ func newOverlay(r api.ReplayRequest, defaults policy.Defaults) (overlay, error) 
 
 func (o overlay) changes() bool { return len(o.labels)+len(o.remove) > 0 }
 
-// era is a time with one set of recorded labels.
-type era struct {
+// period is a time with one set of recorded labels.
+type period struct {
 	since           time.Time
 	recorded, tried *policy.Policy
 	// leftOut names the signals of the tried labels that were not recorded then.
@@ -49,10 +49,10 @@ type era struct {
 	labels  map[string]string
 }
 
-// eras reads each recorded policy, with and without the overlay. The key is the time of its event.
-func (o overlay) eras(events []api.Event, since time.Time) (map[int64]*era, error) {
-	eras, unused := map[int64]*era{}, slices.Clone(o.remove)
-	var last *era
+// periods reads each recorded policy, with and without the overlay. The key is the time of its event.
+func (o overlay) periods(events []api.Event, since time.Time) (map[int64]*period, error) {
+	periods, unused := map[int64]*period{}, slices.Clone(o.remove)
+	var last *period
 	// From new to old, so that a fault in the labels is told of the ones that the user knows best.
 	for _, e := range slices.Backward(events) {
 		if e.Kind != api.PolicySet || e.Settings == nil {
@@ -66,7 +66,7 @@ func (o overlay) eras(events []api.Event, since time.Time) (map[int64]*era, erro
 			}
 			continue
 		}
-		next := &era{since: e.At, recorded: recorded, labels: e.Settings.Labels}
+		next := &period{since: e.At, recorded: recorded, labels: e.Settings.Labels}
 		switch problem := o.try(next, e.Settings); {
 		case problem == "":
 		case last == nil:
@@ -79,12 +79,12 @@ func (o overlay) eras(events []api.Event, since time.Time) (map[int64]*era, erro
 		if scored {
 			unused = slices.DeleteFunc(unused, func(key string) bool { _, had := next.labels[key]; return had })
 		}
-		eras[e.At.UnixNano()], last = next, next
+		periods[e.At.UnixNano()], last = next, next
 	}
 	if last != nil && len(unused) > 0 {
 		return nil, refusal("%.120s cannot be removed, as the service had no such label in that time", unused[0])
 	}
-	return eras, nil
+	return periods, nil
 }
 
 func (o overlay) parse(s *api.Settings, labels map[string]string) (*policy.Policy, string) {
@@ -107,7 +107,7 @@ func (o overlay) parse(s *api.Settings, labels map[string]string) (*policy.Polic
 }
 
 // try fills in the tried policy, or says why there is none.
-func (o overlay) try(e *era, s *api.Settings) (problem string) {
+func (o overlay) try(e *period, s *api.Settings) (problem string) {
 	labels := map[string]string{}
 	maps.Copy(labels, s.Labels)
 	maps.DeleteFunc(labels, func(key, _ string) bool { return slices.Contains(o.remove, key) })
@@ -160,9 +160,9 @@ func measureOf(s policy.Signal) policy.Signal {
 }
 
 // signalsOf says what became of each signal of the tried labels.
-func signalsOf(eras []*era) []api.ReplaySignal {
+func signalsOf(periods []*period) []api.ReplaySignal {
 	found, absent := map[string]api.ReplaySignal{}, map[string]bool{}
-	for _, e := range eras {
+	for _, e := range periods {
 		for _, name := range e.leftOut {
 			absent[name] = true
 		}

@@ -21,7 +21,7 @@ const unknown = -1
 type player struct {
 	events  []api.Event  // those still to come
 	rollups []api.Series // likewise
-	eras    map[int64]*era
+	periods map[int64]*period
 	runs    []*run
 	// Until since, the runs only watch, and are given the recorded count.
 	since time.Time
@@ -32,7 +32,7 @@ type player struct {
 	unbroken bool
 	cell     cell
 
-	era        *era // nil while the service is not managed
+	period     *period // nil while the service is not managed
 	recorded   score
 	running    int
 	lastScaled time.Time
@@ -45,13 +45,13 @@ type player struct {
 	covered time.Duration
 	spans   spans
 	load    outline
-	played  []*era
+	played  []*period
 	met     met
 	damaged bool
 }
 
-func newPlayer(r Recording, eras map[int64]*era, start, since time.Time, startup time.Duration, changed bool) *player {
-	p := &player{events: r.Events, rollups: r.Rollups, eras: eras, clock: start, since: since}
+func newPlayer(r Recording, periods map[int64]*period, start, since time.Time, startup time.Duration, changed bool) *player {
+	p := &player{events: r.Events, rollups: r.Rollups, periods: periods, clock: start, since: since}
 	p.recorded.wanted = unknown
 	p.runs = []*run{{tries: true, fleet: fleet{startup: startup}}}
 	if changed {
@@ -61,9 +61,9 @@ func newPlayer(r Recording, eras map[int64]*era, start, since time.Time, startup
 }
 
 // play takes the frames where there are any, and the roll-ups for the rest.
-func (p *player) play(ctx context.Context, tapes []history.Tape, until time.Time) error {
-	for _, tape := range tapes {
-		frames, err := tape.Frames()
+func (p *player) play(ctx context.Context, segments []history.Segment, until time.Time) error {
+	for _, segment := range segments {
+		frames, err := segment.Frames()
 		if err != nil {
 			p.damaged = true
 			continue
@@ -97,7 +97,7 @@ func (p *player) check(ctx context.Context) error {
 
 func (p *player) playFrame(frame history.Frame) {
 	p.advance(frame.At(), api.SpanExact, 0)
-	if p.era == nil {
+	if p.period == nil {
 		p.unbroken = false
 		return
 	}
@@ -119,7 +119,7 @@ func (p *player) playFrame(frame history.Frame) {
 		p.lastScaled = in.LastScaled
 	}
 	// Where the controller's write did not get through, neither does a run's.
-	refused := frame.To != in.Wanted && !p.era.recorded.DryRun && !p.scaledAt(in.Now)
+	refused := frame.To != in.Wanted && !p.period.recorded.DryRun && !p.scaledAt(in.Now)
 	for _, r := range p.runs {
 		r.compare(in)
 	}
@@ -127,14 +127,14 @@ func (p *player) playFrame(frame history.Frame) {
 }
 
 func (p *player) playSample(name string, sample *decision.Sample) {
-	signal := signalIn(p.era.recorded, name)
+	signal := signalIn(p.period.recorded, name)
 	if signal == nil {
 		return
 	}
 	if signal.PerTask {
 		p.running = len(sample.Tasks)
 	}
-	l := levelOf(sample, signal, p.era.recorded.Warmup)
+	l := levelOf(sample, signal, p.period.recorded.Warmup)
 	if p.observe(signal, l, sample) && p.live {
 		p.spans.saturated.add(sample.At.Add(-signal.Sample), sample.At)
 	}
@@ -159,8 +159,8 @@ func (p *player) decide(in decision.Input, refused bool) {
 		p.each(func(s *score) { s.begin(p.clock) })
 	}
 	if p.live {
-		if last := len(p.played) - 1; last < 0 || p.played[last] != p.era {
-			p.played = append(p.played, p.era)
+		if last := len(p.played) - 1; last < 0 || p.played[last] != p.period {
+			p.played = append(p.played, p.period)
 		}
 		p.met.overrides = p.met.overrides || in.Pause != nil || in.Pin != nil
 	}

@@ -36,10 +36,10 @@ const (
 // Recording is all that the history has of one service over some time.
 type Recording struct {
 	Service string
-	// Events, Tapes and Rollups are oldest first. Rollups do not overlap.
-	Events  []api.Event
-	Tapes   []history.Tape
-	Rollups []api.Series
+	// Events, Segments and Rollups are oldest first. Rollups do not overlap.
+	Events   []api.Event
+	Segments []history.Segment
+	Rollups  []api.Series
 	// CutAt is set if the events before it were left out for their number.
 	CutAt   time.Time
 	Missing []string
@@ -104,13 +104,13 @@ func (plan Plan) Run(ctx context.Context, r Recording) (api.Replay, error) {
 		return result, err
 	}
 	plan.overlay.service = r.Service // as Swarm spells it, which the request need not
-	eras, err := plan.overlay.eras(r.Events, plan.Since)
+	periods, err := plan.overlay.periods(r.Events, plan.Since)
 	if err != nil {
 		return result, err
 	}
 	startup, note := plan.startupOf(r.Rollups)
-	p := newPlayer(r, eras, start, plan.Since, startup, plan.overlay.changes())
-	if err := p.play(ctx, r.Tapes, plan.Until); err != nil {
+	p := newPlayer(r, periods, start, plan.Since, startup, plan.overlay.changes())
+	if err := p.play(ctx, r.Segments, plan.Until); err != nil {
 		return result, err
 	}
 	if p.covered == 0 {

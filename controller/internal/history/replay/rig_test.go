@@ -50,9 +50,9 @@ type taped struct {
 	since time.Time
 }
 
-func (h *taped) Tapes(ctx context.Context, service string, since, until time.Time) ([]history.Tape, error) {
-	tapes, err := h.History.Tapes(ctx, service, since, until)
-	return slices.DeleteFunc(tapes, func(t history.Tape) bool { return t.Start < h.since.UnixNano() }), err
+func (h *taped) Segments(ctx context.Context, service string, since, until time.Time) ([]history.Segment, error) {
+	segments, err := h.History.Segments(ctx, service, since, until)
+	return slices.DeleteFunc(segments, func(t history.Segment) bool { return t.Start < h.since.UnixNano() }), err
 }
 
 // past lives through a service's past as a controller would have, and records it in a real history.

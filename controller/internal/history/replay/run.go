@@ -39,7 +39,7 @@ type feed struct {
 	sum, n float64
 }
 
-func (r *run) adopt(e *era) {
+func (r *run) adopt(e *period) {
 	r.policy = e.recorded
 	if r.tries {
 		r.policy = e.tried

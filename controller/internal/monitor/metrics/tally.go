@@ -13,9 +13,9 @@ import (
 	"github.com/waggle/waggle/pkg/decision"
 )
 
-// Tally is the scaler.Witness that counts, for one term of leadership.
+// Tally is the scaler.Observer that counts, for one term of leadership.
 type Tally struct {
-	scaler.Unmoved
+	scaler.NopObserver
 	loop prometheus.Histogram
 
 	mu       sync.Mutex
@@ -35,14 +35,14 @@ func NewTally() *Tally {
 	})}
 }
 
-// Decided implements scaler.Witness. It allocates only at a service's first decision for a reason.
+// Decided implements scaler.Observer. It allocates only at a service's first decision for a reason.
 func (t *Tally) Decided(service *model.Service, _ *decision.Input, d *decision.Decision) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.add(service.Name, "", string(d.Reason))
 }
 
-// Happened implements scaler.Witness.
+// Happened implements scaler.Observer.
 func (t *Tally) Happened(event api.Event) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -57,7 +57,7 @@ func (t *Tally) Happened(event api.Event) {
 	}
 }
 
-// Passed implements scaler.Witness.
+// Passed implements scaler.Observer.
 func (t *Tally) Passed(took time.Duration) { t.loop.Observe(took.Seconds()) }
 
 func (t *Tally) add(service, direction, reason string) {

@@ -19,9 +19,9 @@ const (
 	renewSentence = 10 * time.Second
 )
 
-// Watcher is the scaler.Witness that finds what is worth a message, for one term of leadership.
+// Watcher is the scaler.Observer that finds what is worth a message, for one term of leadership.
 type Watcher struct {
-	scaler.Unmoved
+	scaler.NopObserver
 	sender *Sender
 
 	mu    sync.Mutex
@@ -36,7 +36,7 @@ type hold struct {
 // Watch makes a Watcher whose messages go to this Sender.
 func (s *Sender) Watch() *Watcher { return &Watcher{sender: s, holds: map[string]hold{}} }
 
-// Happened implements scaler.Witness.
+// Happened implements scaler.Observer.
 func (w *Watcher) Happened(event api.Event) {
 	switch {
 	case event.Kind == api.Scaled:
@@ -50,7 +50,7 @@ func (w *Watcher) Happened(event api.Event) {
 	}
 }
 
-// Decided implements scaler.Witness.
+// Decided implements scaler.Observer.
 func (w *Watcher) Decided(service *model.Service, _ *decision.Input, d *decision.Decision) {
 	w.mu.Lock()
 	defer w.mu.Unlock()

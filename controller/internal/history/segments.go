@@ -10,43 +10,43 @@ import (
 	"github.com/waggle/waggle/pkg/api"
 )
 
-// mostTapeBytes bounds an answer. It holds an hour of some 400 tasks.
-const mostTapeBytes = 16 << 20
+// mostSegmentBytes bounds an answer. It holds an hour of some 400 tasks.
+const mostSegmentBytes = 16 << 20
 
-// Tape is up to two minutes of one service's frames. They stay packed until they are played.
-type Tape struct {
+// Segment is up to two minutes of one service's frames. They stay packed until they are played.
+type Segment struct {
 	Start, Writer int64
 	Body          []byte
 }
 
 // Frames unpacks the samples and inputs, in the order that they were seen.
-func (t Tape) Frames() ([]Frame, error) { return readFrames(t.Body) }
+func (t Segment) Frames() ([]Frame, error) { return readFrames(t.Body) }
 
-// Tapes gives the newest of the tapes that may touch a time, oldest first.
-func (h *History) Tapes(ctx context.Context, service string, since, until time.Time) ([]Tape, error) {
-	var tapes []Tape
+// Segments gives the newest of the segments that may touch a time, oldest first.
+func (h *History) Segments(ctx context.Context, service string, since, until time.Time) ([]Segment, error) {
+	var segments []Segment
 	size := 0
-	err := h.chunks(ctx, service, store.FrameStep, nanos(since.Add(-tapeTime)), nanos(until.Add(tapeTime)), func(chunk store.Chunk) error {
+	err := h.chunks(ctx, service, store.FrameStep, nanos(since.Add(-segmentTime)), nanos(until.Add(segmentTime)), func(chunk store.Chunk) error {
 		if chunk.Service != service {
 			return nil
 		}
-		tapes = append(tapes, Tape{Start: chunk.Start, Writer: chunk.Writer, Body: slices.Clone(chunk.Body)})
+		segments = append(segments, Segment{Start: chunk.Start, Writer: chunk.Writer, Body: slices.Clone(chunk.Body)})
 		size += len(chunk.Body)
-		for size > mostTapeBytes {
-			size -= len(tapes[0].Body)
-			tapes = slices.Delete(tapes, 0, 1)
+		for size > mostSegmentBytes {
+			size -= len(segments[0].Body)
+			segments = slices.Delete(segments, 0, 1)
 		}
 		return nil
 	})
-	return tapes, err
+	return segments, err
 }
 
-// MergeTapes orders the tapes of several controllers. Of two copies it keeps the one that had grown further.
-func MergeTapes(tapes []Tape) []Tape {
-	slices.SortFunc(tapes, func(a, b Tape) int {
+// MergeSegments orders the segments of several controllers. Of two copies it keeps the one that had grown further.
+func MergeSegments(segments []Segment) []Segment {
+	slices.SortFunc(segments, func(a, b Segment) int {
 		return cmp.Or(cmp.Compare(a.Start, b.Start), cmp.Compare(a.Writer, b.Writer), cmp.Compare(len(b.Body), len(a.Body)))
 	})
-	return slices.CompactFunc(tapes, func(a, b Tape) bool { return a.Start == b.Start && a.Writer == b.Writer })
+	return slices.CompactFunc(segments, func(a, b Segment) bool { return a.Start == b.Start && a.Writer == b.Writer })
 }
 
 // Finest splits a time into queries for a Series, oldest first, each at the finest step that is still kept for it.

@@ -10,9 +10,9 @@ import (
 	"github.com/waggle/waggle/pkg/decision"
 )
 
-// Witness is told all that the loop sees and does, in order. It is called on the loop's goroutine,
+// Observer is told all that the loop sees and does, in order. It is called on the loop's goroutine,
 // so it must never wait, and it must copy what it keeps of a sample, an input or a decision.
-type Witness interface {
+type Observer interface {
 	Sampled(service *model.Service, signal string, sample *decision.Sample)
 	// Decided follows every evaluation, about once a second for each service.
 	Decided(service *model.Service, in *decision.Input, d *decision.Decision)
@@ -22,27 +22,27 @@ type Witness interface {
 	Passed(took time.Duration)
 }
 
-// Unmoved is a Witness that does nothing, for another to embed.
-type Unmoved struct{}
+// NopObserver is an Observer that does nothing, for another to embed.
+type NopObserver struct{}
 
-// Sampled implements Witness.
-func (Unmoved) Sampled(*model.Service, string, *decision.Sample) {}
+// Sampled implements Observer.
+func (NopObserver) Sampled(*model.Service, string, *decision.Sample) {}
 
-// Decided implements Witness.
-func (Unmoved) Decided(*model.Service, *decision.Input, *decision.Decision) {}
+// Decided implements Observer.
+func (NopObserver) Decided(*model.Service, *decision.Input, *decision.Decision) {}
 
-// Happened implements Witness.
-func (Unmoved) Happened(api.Event) {}
+// Happened implements Observer.
+func (NopObserver) Happened(api.Event) {}
 
-// Passed implements Witness.
-func (Unmoved) Passed(time.Duration) {}
+// Passed implements Observer.
+func (NopObserver) Passed(time.Duration) {}
 
 func (s *Scaler) tell(service *model.Service, event api.Event) {
 	if event.At.IsZero() {
 		event.At = time.Now().UTC()
 	}
 	event.Service, event.Node = service.Name, s.world.NodeName(s.NodeID)
-	for _, w := range s.Witnesses {
+	for _, w := range s.Observers {
 		w.Happened(event)
 	}
 }

@@ -15,9 +15,9 @@ import (
 
 const leaseConfig = "waggle-lease"
 
-// witness listens to every manager, so that it misses nothing while one is away. Swarm's stamps
+// observer listens to every manager, so that it misses nothing while one is away. Swarm's stamps
 // tell which of their reports are of the same write.
-type witness struct {
+type observer struct {
 	lab   *lab.Lab
 	nodes map[string]int // by Swarm's ID
 
@@ -27,8 +27,8 @@ type witness struct {
 	renewals map[Renewal]bool
 }
 
-func newWitness(l *lab.Lab) (*witness, error) {
-	w := &witness{lab: l, nodes: map[string]int{}, writes: map[lab.Event]bool{}, specs: map[Spec]bool{}, renewals: map[Renewal]bool{}}
+func newObserver(l *lab.Lab) (*observer, error) {
+	w := &observer{lab: l, nodes: map[string]int{}, writes: map[lab.Event]bool{}, specs: map[Spec]bool{}, renewals: map[Renewal]bool{}}
 	for node := 1; node <= l.Managers; node++ {
 		var info struct{ Swarm struct{ NodeID string } }
 		if err := l.Get(node, "/info", &info); err != nil {
@@ -41,7 +41,7 @@ func newWitness(l *lab.Lab) (*witness, error) {
 }
 
 // listen reads each object that a manager reports as written. A read that fails is left to the others.
-func (w *witness) listen(ctx context.Context, node int, since time.Time) {
+func (w *observer) listen(ctx context.Context, node int, since time.Time) {
 	w.lab.Watch(ctx, node, since, func(event lab.Event) {
 		switch {
 		case event.Name == leaseConfig:
@@ -55,7 +55,7 @@ func (w *witness) listen(ctx context.Context, node int, since time.Time) {
 	})
 }
 
-func (w *witness) readLease(node int) (Renewal, error) {
+func (w *observer) readLease(node int) (Renewal, error) {
 	var config struct {
 		UpdatedAt time.Time
 		Spec      struct{ Labels map[string]string }
@@ -72,7 +72,7 @@ func (w *witness) readLease(node int) (Renewal, error) {
 	return renewal, nil
 }
 
-func (w *witness) readSpec(node int, service string) error {
+func (w *observer) readSpec(node int, service string) error {
 	var got lab.Inspection
 	if err := w.lab.Get(node, "/services/"+service, &got); err != nil {
 		return fmt.Errorf("reading %s: %w", service, err)
@@ -87,14 +87,14 @@ func (w *witness) readSpec(node int, service string) error {
 	return nil
 }
 
-func note[T comparable](w *witness, set map[T]bool, fact T) {
+func note[T comparable](w *observer, set map[T]bool, fact T) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	set[fact] = true
 }
 
-// testify fills in Swarm's part of the evidence.
-func (w *witness) testify(e *Evidence) {
+// report fills in Swarm's part of the evidence.
+func (w *observer) report(e *Evidence) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	e.Writes = slices.SortedFunc(maps.Keys(w.writes), func(a, b lab.Event) int { return a.At.Compare(b.At) })
