@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 
+	"github.com/waggle/waggle/controller/internal/failure"
 	"github.com/waggle/waggle/pkg/api"
 )
 
@@ -22,13 +23,29 @@ func send[T any](w http.ResponseWriter, status int, body T) {
 	_ = json.NewEncoder(w).Encode(body) // a caller that has gone needs no more
 }
 
-// refuse sends an error. One that does not carry its status is the server's fault.
 func refuse(w http.ResponseWriter, err error) {
-	failure, ok := errors.AsType[*api.Error](err)
-	if !ok {
-		failure = &api.Error{Status: http.StatusInternalServerError, Message: err.Error()}
+	send(w, statusOf(err), api.Error{Message: err.Error()})
+}
+
+// statusOf is the one place where a kind of failure gets its status. An error of no kind is the server's fault.
+func statusOf(err error) int {
+	if own, ok := errors.AsType[*api.Error](err); ok {
+		return own.Status
 	}
-	send(w, failure.Status, failure)
+	switch {
+	case errors.Is(err, failure.ErrInvalid):
+		return http.StatusBadRequest
+	case errors.Is(err, failure.ErrNotFound):
+		return http.StatusNotFound
+	case errors.Is(err, failure.ErrConflict):
+		return http.StatusConflict
+	case errors.Is(err, failure.ErrUnavailable):
+		return http.StatusServiceUnavailable
+	case errors.Is(err, failure.ErrUnclear):
+		return http.StatusGatewayTimeout
+	default:
+		return http.StatusInternalServerError
+	}
 }
 
 func answer[T any](w http.ResponseWriter, reply T, err error) {

@@ -2,10 +2,10 @@ package query
 
 import (
 	"context"
-	"net/http"
 	"slices"
 	"time"
 
+	"github.com/waggle/waggle/controller/internal/failure"
 	"github.com/waggle/waggle/controller/internal/history"
 	"github.com/waggle/waggle/controller/internal/history/replay"
 	"github.com/waggle/waggle/pkg/api"
@@ -35,7 +35,7 @@ func (a *Archive) Replay(ctx context.Context, request api.ReplayRequest) (api.Re
 		return api.Replay{}, err
 	}
 	if !a.replaying.TryLock() {
-		return api.Replay{}, &api.Error{Status: http.StatusServiceUnavailable, Message: "this controller is busy with another replay; try again in a minute"}
+		return api.Replay{}, failure.New(failure.ErrUnavailable, "this controller is busy with another replay; try again in a minute")
 	}
 	defer a.replaying.Unlock()
 	ctx, cancel := context.WithTimeout(ctx, replayTimeout)

@@ -3,21 +3,21 @@ package replay_test
 import (
 	"context"
 	"errors"
-	"net/http"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/waggle/waggle/controller/internal/failure"
 	"github.com/waggle/waggle/controller/internal/history/query"
 	"github.com/waggle/waggle/controller/internal/history/replay"
 	"github.com/waggle/waggle/pkg/api"
 	"github.com/waggle/waggle/pkg/policy"
 )
 
-func wantRefusal(t *testing.T, err error, status int, phrase string) {
+func wantRefusal(t *testing.T, err, kind error, phrase string) {
 	t.Helper()
-	if failure, ok := errors.AsType[*api.Error](err); !ok || failure.Status != status || !strings.Contains(failure.Message, phrase) {
-		t.Errorf("got %v, want %d with %q", err, status, phrase)
+	if !errors.Is(err, kind) || !strings.Contains(err.Error(), phrase) {
+		t.Errorf("got %v, want %q with %q", err, kind, phrase)
 	}
 }
 
@@ -30,12 +30,12 @@ func TestAReplayTooLargeOrTooSlowIsRefused(t *testing.T) {
 		t.Fatal(err)
 	}
 	_, err = plan.Run(t.Context(), rolledUp(since, 7, 1000))
-	wantRefusal(t, err, http.StatusBadRequest, "has 168000 replica-hours")
+	wantRefusal(t, err, failure.ErrInvalid, "has 168000 replica-hours")
 
 	late, cancel := context.WithDeadline(t.Context(), now)
 	defer cancel()
 	_, err = plan.Run(late, rolledUp(since, 7, 10))
-	wantRefusal(t, err, http.StatusBadRequest, "takes too long")
+	wantRefusal(t, err, failure.ErrInvalid, "takes too long")
 }
 
 func TestASecondReplayIsRefusedUntilTheFirstEnds(t *testing.T) {
@@ -43,7 +43,7 @@ func TestASecondReplayIsRefusedUntilTheFirstEnds(t *testing.T) {
 	a, request := &query.Archive{}, api.ReplayRequest{Service: "web"}
 	a.Resolve = func(string) (string, error) {
 		_, err := a.Replay(t.Context(), request)
-		wantRefusal(t, err, http.StatusServiceUnavailable, "another replay")
+		wantRefusal(t, err, failure.ErrUnavailable, "another replay")
 		return "web", nil
 	}
 	p := newPast(t, 5*time.Minute, 1, usual)

@@ -9,11 +9,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/waggle/waggle/controller/internal/failure"
 	"github.com/waggle/waggle/controller/internal/history"
 	"github.com/waggle/waggle/pkg/api"
 	"github.com/waggle/waggle/pkg/policy"
@@ -53,7 +53,7 @@ type Plan struct {
 }
 
 func refusal(format string, args ...any) error {
-	return &api.Error{Status: http.StatusBadRequest, Message: fmt.Sprintf(format, args...)}
+	return failure.New(failure.ErrInvalid, format, args...)
 }
 
 func stamp(at time.Time) string { return at.UTC().Format(time.RFC3339) }
@@ -115,7 +115,7 @@ func (plan Plan) Run(ctx context.Context, r Recording) (api.Replay, error) {
 	}
 	if p.covered == 0 {
 		why := fmt.Sprintf("the history has nothing of %s to replay from %s to %s.", r.Service, stamp(plan.Since), stamp(plan.Until))
-		return result, &api.Error{Status: http.StatusNotFound, Message: strings.Join(slices.Concat([]string{why}, p.notes(), r.Missing), " ")}
+		return result, failure.New(failure.ErrNotFound, "%s", strings.Join(slices.Concat([]string{why}, p.notes(), r.Missing), " "))
 	}
 
 	result.Spans = p.spans.list()

@@ -2,12 +2,12 @@ package replay_test
 
 import (
 	"errors"
-	"net/http"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/waggle/waggle/controller/internal/failure"
 	"github.com/waggle/waggle/pkg/api"
 	"github.com/waggle/waggle/pkg/decision"
 )
@@ -237,7 +237,7 @@ func TestWhatCannotBeReplayedIsRefusedWithItsCause(t *testing.T) {
 		"has nothing of web":                 {Since: p.began.Add(-2 * day), Until: p.began.Add(-day)},
 	} {
 		_, err := p.try(r)
-		if failure, ok := errors.AsType[*api.Error](err); !ok || failure.Status >= http.StatusInternalServerError || !strings.Contains(failure.Message, want) {
+		if refused := errors.Is(err, failure.ErrInvalid) || errors.Is(err, failure.ErrNotFound); !refused || !strings.Contains(err.Error(), want) {
 			t.Errorf("%+v gave %v, want %q", r, err, want)
 		}
 	}

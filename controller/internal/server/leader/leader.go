@@ -4,16 +4,15 @@ package leader
 import (
 	"context"
 	"errors"
-	"net/http"
 	"slices"
 	"strings"
 	"time"
 
 	"go.uber.org/zap"
 
+	"github.com/waggle/waggle/controller/internal/failure"
 	"github.com/waggle/waggle/controller/internal/model"
 	"github.com/waggle/waggle/controller/internal/scaler"
-	"github.com/waggle/waggle/controller/internal/server"
 	"github.com/waggle/waggle/controller/internal/source/report"
 	"github.com/waggle/waggle/controller/internal/state"
 	"github.com/waggle/waggle/controller/internal/state/override"
@@ -53,9 +52,9 @@ func findService(world *model.Snapshot, name string) (*model.Service, error) {
 	}
 	slices.Sort(alike)
 	if len(alike) > 0 {
-		return nil, server.Failure(http.StatusNotFound, "no service is named %.100q; did you mean %s?", name, strings.Join(alike[:min(3, len(alike))], " or "))
+		return nil, failure.New(failure.ErrNotFound, "no service is named %.100q; did you mean %s?", name, strings.Join(alike[:min(3, len(alike))], " or "))
 	}
-	return nil, server.Failure(http.StatusNotFound, "no service is named %.100q; `waggle status` lists them", name)
+	return nil, failure.New(failure.ErrNotFound, "no service is named %.100q; `waggle status` lists them", name)
 }
 
 // ServiceName gives a service's name as Swarm spells it.
@@ -70,17 +69,17 @@ func ServiceName(world *model.Snapshot, typed string) (string, error) {
 // freshWorld reads the Swarm anew, for a service that was deployed a moment ago.
 func (d *Desk) freshWorld(ctx context.Context) (*model.Snapshot, error) {
 	world, err := d.Model.Fresh(ctx)
-	return world, failure(err)
+	return world, classify(err)
 }
 
-// failure gives an error from the leader's parts its status.
-func failure(err error) error {
+// classify gives an error from the leader's parts its kind.
+func classify(err error) error {
 	switch {
 	case err == nil:
 		return nil
 	case errors.Is(err, state.ErrUnreadable), errors.Is(err, override.ErrFull):
-		return server.Failure(http.StatusConflict, "%v", err)
+		return failure.New(failure.ErrConflict, "%v", err)
 	default:
-		return server.Failure(http.StatusServiceUnavailable, "%v", err)
+		return failure.New(failure.ErrUnavailable, "%v", err)
 	}
 }

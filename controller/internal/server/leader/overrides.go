@@ -3,14 +3,13 @@ package leader
 import (
 	"context"
 	"fmt"
-	"net/http"
 	"strings"
 	"time"
 
 	"go.uber.org/zap"
 
+	"github.com/waggle/waggle/controller/internal/failure"
 	"github.com/waggle/waggle/controller/internal/model"
-	"github.com/waggle/waggle/controller/internal/server"
 	"github.com/waggle/waggle/controller/internal/state/override"
 	"github.com/waggle/waggle/controller/internal/swarm"
 	"github.com/waggle/waggle/pkg/api"
@@ -30,7 +29,7 @@ func (d *Desk) Pause(ctx context.Context, r api.PauseRequest, by string) (api.Ou
 // Pin implements server.Desk.
 func (d *Desk) Pin(ctx context.Context, r api.PinRequest, by string) (api.Outcome, error) {
 	if r.Count == nil || *r.Count < 0 || *r.Count > maxPin {
-		return api.Outcome{}, server.Failure(http.StatusBadRequest, "a pin needs a count from 0 to %d", maxPin)
+		return api.Outcome{}, failure.New(failure.ErrInvalid, "a pin needs a count from 0 to %d", maxPin)
 	}
 	return d.set(ctx, api.Override{Kind: api.Pin, Scope: r.Scope, Count: r.Count, AtLeast: r.AtLeast, By: by}, r.For)
 }
@@ -65,19 +64,19 @@ func (d *Desk) set(ctx context.Context, o api.Override, length string) (api.Outc
 	case t.emptyStack:
 		return api.Outcome{}, t.noStack()
 	case t.service != nil && !asksForScaling(t.service), t.service != nil && o.Kind == api.Pin && t.service.Policy == nil:
-		return api.Outcome{}, server.Failure(http.StatusConflict, "Waggle does not manage %s: it has no valid autoscale labels", t.Service)
+		return api.Outcome{}, failure.New(failure.ErrConflict, "Waggle does not manage %s: it has no valid autoscale labels", t.Service)
 	}
 	t.Since = time.Now().UTC().Truncate(time.Millisecond)
 	if lasts > 0 {
 		t.Until = t.Since.Add(lasts)
 	}
 	if err := d.Overrides.Put(ctx, t.Entry); err != nil {
-		return api.Outcome{}, failure(err)
+		return api.Outcome{}, classify(err)
 	}
 	verb, _ := verbs(o.Kind)
 	d.Log.Info(verb, append(t.Fields(), zap.String("by", o.By))...)
 	if err := d.Scaler.Reconsider(ctx); err != nil {
-		return api.Outcome{}, failure(err)
+		return api.Outcome{}, classify(err)
 	}
 	message := describe(t.Override)
 	if pause, paused := d.Overrides.Now().For(api.Pause, t.member(), time.Now()); paused && o.Kind == api.Pin {
@@ -109,7 +108,7 @@ func (d *Desk) lift(ctx context.Context, o api.Override) (api.Outcome, error) {
 	}
 	lifted, err := d.Overrides.Lift(ctx, t.Entry)
 	if err != nil {
-		return api.Outcome{}, failure(err)
+		return api.Outcome{}, classify(err)
 	}
 	state, verb := verbs(o.Kind)
 	wider, still := d.Overrides.Now().For(o.Kind, t.member(), time.Now())
@@ -117,7 +116,7 @@ func (d *Desk) lift(ctx context.Context, o api.Override) (api.Outcome, error) {
 	case !lifted && t.emptyStack:
 		return api.Outcome{}, t.noStack()
 	case !lifted && still:
-		return api.Outcome{}, server.Failure(http.StatusConflict, "%s is %s by the %s of %s; lift that one", t.Scope, state, o.Kind, wider.Scope)
+		return api.Outcome{}, failure.New(failure.ErrConflict, "%s is %s by the %s of %s; lift that one", t.Scope, state, o.Kind, wider.Scope)
 	case !lifted:
 		return api.Outcome{Message: fmt.Sprintf("There was no %s of %s.%s", o.Kind, t.Scope, d.others(o.Kind, t))}, nil
 	}
@@ -150,10 +149,10 @@ func parseLength(text string) (time.Duration, error) {
 	}
 	length, err := policy.ParseDuration(text)
 	if err != nil {
-		return 0, server.Failure(http.StatusBadRequest, "for=%.40q: %v", text, err)
+		return 0, failure.New(failure.ErrInvalid, "for=%.40q: %v", text, err)
 	}
 	if length < time.Second || length > longestOverride {
-		return 0, server.Failure(http.StatusBadRequest, "for=%.40q: write a time from 1s to 366d, or leave it out for no end", text)
+		return 0, failure.New(failure.ErrInvalid, "for=%.40q: write a time from 1s to 366d, or leave it out for no end", text)
 	}
 	return length, nil
 }
@@ -174,13 +173,13 @@ func (t target) member() *swarm.Service {
 }
 
 func (t target) noStack() error {
-	return server.Failure(http.StatusNotFound, "no stack is named %.100q; `docker stack ls` lists them", t.Stack)
+	return failure.New(failure.ErrNotFound, "no stack is named %.100q; `docker stack ls` lists them", t.Stack)
 }
 
 func (d *Desk) resolve(ctx context.Context, o api.Override) (target, error) {
 	o.Service, o.Stack = strings.TrimSpace(o.Service), strings.TrimSpace(o.Stack)
 	if o.Scope != (api.Scope{All: true}) && (o.All || (o.Service == "") == (o.Stack == "")) {
-		return target{}, server.Failure(http.StatusBadRequest, "name one of a service, a stack, or all")
+		return target{}, failure.New(failure.ErrInvalid, "name one of a service, a stack, or all")
 	}
 	t := target{Entry: override.Entry{Override: o}}
 	world, err := d.freshWorld(ctx)

@@ -4,12 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"strings"
 
 	"go.uber.org/zap"
 
-	"github.com/waggle/waggle/controller/internal/server"
+	"github.com/waggle/waggle/controller/internal/failure"
 	"github.com/waggle/waggle/controller/internal/state/rollback"
 	"github.com/waggle/waggle/controller/internal/swarm"
 	"github.com/waggle/waggle/controller/internal/writer"
@@ -20,7 +19,7 @@ import (
 func (d *Desk) Rollback(ctx context.Context, r api.RollbackRequest, by string) (api.Outcome, error) {
 	name := strings.TrimSpace(r.Service)
 	if name == "" {
-		return api.Outcome{}, server.Failure(http.StatusBadRequest, "name a service")
+		return api.Outcome{}, failure.New(failure.ErrInvalid, "name a service")
 	}
 	world, err := d.freshWorld(ctx)
 	if err != nil {
@@ -31,26 +30,26 @@ func (d *Desk) Rollback(ctx context.Context, r api.RollbackRequest, by string) (
 		return api.Outcome{}, err
 	}
 	if !asksForScaling(service) {
-		return api.Outcome{}, server.Failure(http.StatusConflict, "Waggle does not manage %s; use `docker service rollback`", service.Name)
+		return api.Outcome{}, failure.New(failure.ErrConflict, "Waggle does not manage %s; use `docker service rollback`", service.Name)
 	}
 	record, err := d.Scaler.Record(ctx, service.ID)
 	if err != nil {
-		return api.Outcome{}, failure(err)
+		return api.Outcome{}, classify(err)
 	}
 	if record.Undone {
-		return api.Outcome{}, server.Failure(http.StatusConflict, "the last deploy of %s failed, and Waggle has rolled it back already", service.Name)
+		return api.Outcome{}, failure.New(failure.ErrConflict, "the last deploy of %s failed, and Waggle has rolled it back already", service.Name)
 	}
 
 	count, err := d.Writer.Rollback(ctx, service.ID, max(record.Restore, record.Guard.Count))
 	switch {
 	case errors.Is(err, writer.ErrUnclear):
-		return api.Outcome{}, server.Failure(http.StatusGatewayTimeout, "%s may or may not be rolled back; see `docker service inspect %[1]s`: %v", service.Name, err)
+		return api.Outcome{}, failure.New(failure.ErrUnclear, "%s may or may not be rolled back; see `docker service inspect %[1]s`: %v", service.Name, err)
 	case errors.Is(err, rollback.ErrNone):
-		return api.Outcome{}, server.Failure(http.StatusConflict, "%s has %v", service.Name, err)
+		return api.Outcome{}, failure.New(failure.ErrConflict, "%s has %v", service.Name, err)
 	case errors.Is(err, swarm.ErrRefused), errors.Is(err, swarm.ErrNotFound):
-		return api.Outcome{}, server.Failure(http.StatusConflict, "%s was not rolled back: %v", service.Name, err)
+		return api.Outcome{}, failure.New(failure.ErrConflict, "%s was not rolled back: %v", service.Name, err)
 	case err != nil:
-		return api.Outcome{}, failure(err)
+		return api.Outcome{}, classify(err)
 	}
 	d.Model.Touch(service.ID)
 	d.Log.Info("rolled back", zap.String("service", service.Name), zap.Int("replicas", count), zap.String("by", by))

@@ -15,7 +15,7 @@ import (
 func (d *Desk) Status(ctx context.Context) (api.Status, error) {
 	view, err := d.Scaler.View(ctx)
 	if err != nil {
-		return api.Status{}, failure(err)
+		return api.Status{}, classify(err)
 	}
 	now, world, overrides := time.Now(), d.Model.Snapshot(), d.Overrides.Now()
 	status := api.Status{
