@@ -41,3 +41,18 @@ func TestEverySeedKeepsTheRules(t *testing.T) {
 		t.Error("the controllers did not scale both out and in, so the rules were not put to the test")
 	}
 }
+
+// A dry run neither writes nor warns, which from outside is a stall.
+func TestTheCheckerSeesAServiceThatNeverMoves(t *testing.T) {
+	for want, demand := range map[rule]float64{silentStall: 6, neverShrinks: 0} {
+		run := play(t, 1, func(w *world, _ dice) {
+			w.build(1)
+			s := &service{signals: []signal{total}, min: 1, max: 8}
+			w.create(s, "app", 3, map[string]string{"dry-run": "true"})
+			s.setDemand(demand, 0)
+		})
+		if len(run.violations) != 1 || run.violations[0].rule != want {
+			t.Errorf("got %v, want only %q", run.violations, want)
+		}
+	}
+}
