@@ -44,7 +44,7 @@ func TestOverloadedTasksThatKeepDyingGrowAndAreNamed(t *testing.T) {
 	x.Must(x.Lab.SetDemand("dying", lab.Demand{Each: 100}))
 	x.Must(x.Lab.CreateService("dying", []string{"cpu.out=70", "warmup=30s", "max=3", "min=2"}, []string{
 		"--replicas=2", "--restart-delay=1s", "--limit-cpu=" + lab.TaskCPU,
-		"--mount=type=bind,src=" + x.Lab.DemandDir("dying") + ",dst=" + demand.Mount,
+		x.Lab.DemandFlag("dying"),
 	}, "crash", "25s", "cpu", lab.TaskCPU))
 	t.Cleanup(func() { x.Docker(1, "service", "rm", "dying") })
 	s := x.Service("dying")

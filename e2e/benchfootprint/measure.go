@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/prometheus/procfs"
 
 	"github.com/waggle/waggle/e2e/internal/lab"
+	"github.com/waggle/waggle/e2e/internal/wait"
 	"github.com/waggle/waggle/pkg/agent"
 )
 
@@ -34,7 +34,7 @@ type counts struct {
 }
 
 func measure(ctx context.Context, l *lab.Lab, o options) ([]cost, error) {
-	pause(ctx, o.warmup)
+	wait.For(ctx, o.warmup)
 	if err := awaitReadings(l); err != nil {
 		return nil, err
 	}
@@ -43,7 +43,7 @@ func measure(ctx context.Context, l *lab.Lab, o options) ([]cost, error) {
 	if err != nil {
 		return nil, err
 	}
-	pause(ctx, o.measure)
+	wait.For(ctx, o.measure)
 	after, err := countAll(l, cgroups)
 	if err != nil {
 		return nil, err
@@ -61,13 +61,6 @@ func measure(ctx context.Context, l *lab.Lab, o options) ([]cost, error) {
 		})
 	}
 	return costs, awaitReadings(l)
-}
-
-func pause(ctx context.Context, span time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(span):
-	}
 }
 
 func countAll(l *lab.Lab, cgroups *agent.Reader) ([]counts, error) {

@@ -1,12 +1,9 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
 
-	"github.com/waggle/waggle/e2e/internal/demand"
 	"github.com/waggle/waggle/e2e/internal/lab"
-	"github.com/waggle/waggle/pkg/api"
 )
 
 const services, replicas = 10, 2
@@ -17,10 +14,7 @@ func createServices(l *lab.Lab) error {
 		if err := l.SetDemand(name, lab.Demand{Each: 10}); err != nil {
 			return err
 		}
-		flags := []string{
-			fmt.Sprint("--replicas=", replicas), "--limit-cpu=" + lab.TaskCPU, "--constraint=node.role==worker",
-			"--mount=type=bind,src=" + l.DemandDir(name) + ",dst=" + demand.Mount,
-		}
+		flags := []string{fmt.Sprint("--replicas=", replicas), "--limit-cpu=" + lab.TaskCPU, "--constraint=node.role==worker", l.DemandFlag(name)}
 		if err := l.CreateService(name, []string{"cpu.out=70", fmt.Sprint("min=", replicas)}, flags, "cpu", lab.TaskCPU); err != nil {
 			return err
 		}
@@ -31,12 +25,8 @@ func createServices(l *lab.Lab) error {
 // awaitReadings waits until the controller reads every task of every service.
 func awaitReadings(l *lab.Lab) error {
 	return l.Until("readings of all tasks", func() error {
-		out, err := l.Waggle(1, "", "status", "--json")
+		status, err := l.Status()
 		if err != nil {
-			return err
-		}
-		var status api.Status
-		if err := json.Unmarshal([]byte(out), &status); err != nil {
 			return err
 		}
 		read := 0

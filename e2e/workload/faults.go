@@ -7,6 +7,8 @@ import (
 	"io"
 	"os"
 	"time"
+
+	"github.com/waggle/waggle/e2e/internal/wait"
 )
 
 // crashAfter runs another workload, and fails when the time is up.
@@ -42,7 +44,7 @@ func reread(ctx context.Context) error {
 	if err := file.Truncate(size); err != nil {
 		return err
 	}
-	for ; ctx.Err() == nil; pause(ctx, time.Second) {
+	for ; ctx.Err() == nil; wait.For(ctx, time.Second) {
 		if _, err := io.Copy(io.Discard, io.NewSectionReader(file, 0, size)); err != nil {
 			return err
 		}

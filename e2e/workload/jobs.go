@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/waggle/waggle/e2e/internal/wait"
 	"github.com/waggle/waggle/pkg/queuetime"
 )
 
@@ -19,7 +20,7 @@ func workFolder(ctx context.Context, folder string) error {
 	queue := filepath.Base(folder)
 	reporter := queuetime.Start(queue)
 	defer reporter.Stop()
-	for done := func() {}; ctx.Err() == nil; pause(ctx, jobTime) {
+	for done := func() {}; ctx.Err() == nil; wait.For(ctx, jobTime) {
 		done()
 		jobs, err := os.ReadDir(folder)
 		if err != nil {

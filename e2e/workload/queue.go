@@ -9,6 +9,8 @@ import (
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/waggle/waggle/e2e/internal/wait"
 )
 
 // together is the type of a job whose time counts from when it was published.
@@ -38,7 +40,7 @@ func useQueue(ctx context.Context, verb, url, queue string, args []string) error
 		return once(func(channel *amqp.Channel) error { return awaitEmpty(ctx, channel, queue) })
 	case "work":
 		// A worker outlives its broker, so that its task does too.
-		for ; ctx.Err() == nil; pause(ctx, time.Second) {
+		for ; ctx.Err() == nil; wait.For(ctx, time.Second) {
 			if err := once(func(channel *amqp.Channel) error { return doJobs(ctx, channel, queue) }); err != nil {
 				fmt.Fprintln(os.Stderr, "workload:", err)
 			}
@@ -87,7 +89,7 @@ func publish(ctx context.Context, channel *amqp.Channel, queue string, args []st
 	fmt.Println(start.Format(time.RFC3339Nano))
 	var receipts []*amqp.DeferredConfirmation
 	for i := range *count {
-		pause(ctx, time.Until(start.Add(time.Duration(i)**every)))
+		wait.For(ctx, time.Until(start.Add(time.Duration(i)**every)))
 		job := amqp.Publishing{Body: []byte(takes.String()), DeliveryMode: amqp.Persistent, Timestamp: time.Now()}
 		if *endTogether {
 			job.Type = together
@@ -108,7 +110,7 @@ func publish(ctx context.Context, channel *amqp.Channel, queue string, args []st
 
 // awaitEmpty prints the time at which no job waits any more.
 func awaitEmpty(ctx context.Context, channel *amqp.Channel, queue string) error {
-	for ; ctx.Err() == nil; pause(ctx, 100*time.Millisecond) {
+	for ; ctx.Err() == nil; wait.For(ctx, 100*time.Millisecond) {
 		state, err := channel.QueueDeclarePassive(queue, true, false, false, false, nil)
 		if err != nil {
 			return err
@@ -119,11 +121,4 @@ func awaitEmpty(ctx context.Context, channel *amqp.Channel, queue string) error 
 		}
 	}
 	return ctx.Err()
-}
-
-func pause(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/waggle/waggle/e2e/internal/lab"
+	"github.com/waggle/waggle/e2e/internal/wait"
 )
 
 // inject causes one fault and ends it.
@@ -16,7 +17,7 @@ func (r *run) inject(ctx context.Context, fault Fault, leader Renewal) (Injected
 	outage := func(begin, end string) error {
 		done.Node = node
 		err := r.lab.Disturb(begin, node)
-		pause(ctx, fault.Length)
+		wait.For(ctx, fault.Length)
 		return errors.Join(err, r.lab.Disturb(end, node))
 	}
 	var err error
@@ -80,6 +81,6 @@ func (r *run) freezeAgents(ctx context.Context, length time.Duration) (err error
 		}
 		defer func() { err = errors.Join(err, r.lab.Signal(node, container, "CONT")) }()
 	}
-	pause(ctx, length)
+	wait.For(ctx, length)
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/waggle/waggle/e2e/internal/demand"
 	"github.com/waggle/waggle/e2e/internal/lab"
+	"github.com/waggle/waggle/e2e/internal/wait"
 )
 
 // Two services take turns at high and low load, which presses them against both bounds and keeps the
@@ -80,7 +81,7 @@ func swingLoad(ctx context.Context, l *lab.Lab) (map[string][]Span, error) {
 		if err := setLoad(l, busy, quiet); err != nil {
 			return nil, err
 		}
-		pause(ctx, swing)
+		wait.For(ctx, swing)
 		spans[quiet] = append(spans[quiet], Span{start, time.Now()})
 	}
 	return spans, nil
@@ -93,11 +94,4 @@ func setLoad(l *lab.Lab, busy, quiet string) error {
 		}
 	}
 	return nil
-}
-
-func pause(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
 }

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/waggle/waggle/e2e/internal/lab"
+	"github.com/waggle/waggle/e2e/internal/wait"
 )
 
 type run struct {
@@ -47,7 +48,7 @@ func Run(ctx context.Context, l *lab.Lab, plan []Fault, progress io.Writer) (*Ev
 	err = r.injectAll(ctx, plan, progress)
 	// With the stack gone nothing more is written, and the last lines and events can arrive.
 	_, removal := l.Docker(1, "stack", "rm", stack)
-	pause(ctx, time.Second)
+	wait.For(ctx, time.Second)
 	stop()
 	err = errors.Join(err, removal, background.Wait())
 
@@ -70,7 +71,7 @@ func (r *run) injectAll(ctx context.Context, plan []Fault, progress io.Writer) e
 		return err
 	}
 	for i, fault := range plan {
-		pause(ctx, fault.Delay)
+		wait.For(ctx, fault.Delay)
 		done, err := r.inject(ctx, fault, leader)
 		r.Faults = append(r.Faults, done)
 		if err == nil {

@@ -1,7 +1,6 @@
 package lab
 
 import (
-	"context"
 	"fmt"
 	"io"
 	"log"
@@ -31,7 +30,7 @@ func (x *Test) InstallDelayed(delay time.Duration) *Delays {
 		delays.Set(node, delay)
 		listener, err := net.Listen("unix", filepath.Join(dir, fmt.Sprintf("node%d.sock", node)))
 		x.Must(err)
-		server := &http.Server{Handler: delayed(x.Lab.socket(node), &delays.byNode[node]), ReadHeaderTimeout: Patience}
+		server := &http.Server{Handler: delayed(x.Lab.transport(node), &delays.byNode[node]), ReadHeaderTimeout: Patience}
 		go func() { _ = server.Serve(listener) }() // it ends by being closed
 		x.t.Cleanup(func() { _ = server.Close() })
 	}
@@ -45,14 +44,10 @@ services:
 	return delays
 }
 
-func delayed(socket string, delay *atomic.Int64) http.Handler {
+func delayed(engine http.RoundTripper, delay *atomic.Int64) http.Handler {
 	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: "docker"})
 	proxy.ErrorLog = log.New(io.Discard, "", 0) // callers that give up are the point
-	proxy.Transport = &http.Transport{
-		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
-			return new(net.Dialer).DialContext(ctx, "unix", socket)
-		},
-	}
+	proxy.Transport = engine
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		select {
 		case <-time.After(time.Duration(delay.Load())):

@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 )
 
@@ -78,11 +77,8 @@ func (x *Test) Workers(broker *RabbitMQ, spec Spec) *Workers {
 	x.t.Helper()
 	w := &Workers{&Service{Name: spec.Name, x: x}, broker}
 	w.Publish(Jobs{})
-	labels := append(strings.Fields(spec.Labels), "queue.names="+spec.Name)
-	flags := append([]string{"--replicas=0"}, spec.Flags...)
-	x.Must(x.Lab.CreateService(spec.Name, labels, flags, "rabbitmq", "work", broker.URL(), spec.Name))
-	x.t.Cleanup(func() { x.remove("service", spec.Name) })
-	w.Service = x.Service(spec.Name)
+	spec.Labels += " queue.names=" + spec.Name
+	w.Service = x.create(spec, []string{"--replicas=0"}, "rabbitmq", "work", broker.URL(), spec.Name)
 	return w
 }
 

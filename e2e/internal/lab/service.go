@@ -39,21 +39,24 @@ type Service struct {
 // CPUService starts a service whose demand is in percent of one task's CPU limit.
 func (x *Test) CPUService(spec Spec) *Service {
 	x.t.Helper()
-	return x.create(spec, "--limit-cpu="+TaskCPU, "cpu", TaskCPU)
+	return x.steered(spec, "--limit-cpu="+TaskCPU, "cpu", TaskCPU)
 }
 
 // MemoryService starts a service whose demand is in MiB, with a limit of 64 MiB a task.
 func (x *Test) MemoryService(spec Spec) *Service {
 	x.t.Helper()
-	return x.create(spec, "--limit-memory=64M", "memory")
+	return x.steered(spec, "--limit-memory=64M", "memory")
 }
 
-func (x *Test) create(spec Spec, limit string, args ...string) *Service {
+func (x *Test) steered(spec Spec, limit string, args ...string) *Service {
 	x.t.Helper()
-	s := &Service{Name: spec.Name, x: x}
-	s.Set(spec.Demand)
-	flags := append([]string{limit, "--mount=type=bind,src=" + s.dir() + ",dst=" + demand.Mount}, spec.Flags...)
-	x.Must(x.Lab.CreateService(spec.Name, strings.Fields(spec.Labels), flags, args...))
+	x.Must(x.Lab.SetDemand(spec.Name, spec.Demand))
+	return x.create(spec, []string{limit, x.Lab.DemandFlag(spec.Name)}, args...)
+}
+
+func (x *Test) create(spec Spec, flags []string, args ...string) *Service {
+	x.t.Helper()
+	x.Must(x.Lab.CreateService(spec.Name, strings.Fields(spec.Labels), slices.Concat(flags, spec.Flags), args...))
 	x.t.Cleanup(func() { x.remove("service", spec.Name) })
 	return x.Service(spec.Name)
 }
@@ -79,7 +82,7 @@ services:
       resources: {limits: {cpus: %[1]q}}
       update_config: {monitor: 1s}
       labels: [%[3]s]
-`, TaskCPU, s.dir()+":"+demand.Mount, strings.Join(labels, ", ")))}
+`, TaskCPU, x.Lab.DemandDir(s.Name)+":"+demand.Mount, strings.Join(labels, ", ")))}
 	if spec.Compose != "" {
 		files = append(files, x.Override(spec.Compose))
 	}
@@ -113,10 +116,13 @@ func (x *Test) Service(name string) *Service {
 	return s
 }
 
-func (s *Service) dir() string { return s.x.Lab.DemandDir(s.Name) }
-
 // DemandDir is the folder that a service's replicas must see at demand.Mount.
 func (l *Lab) DemandDir(service string) string { return filepath.Join(l.Dir, "demand", service) }
+
+// DemandFlag mounts DemandDir, for docker service create.
+func (l *Lab) DemandFlag(service string) string {
+	return "--mount=type=bind,src=" + l.DemandDir(service) + ",dst=" + demand.Mount
+}
 
 // SetDemand changes what a service uses.
 func (l *Lab) SetDemand(service string, d Demand) error {

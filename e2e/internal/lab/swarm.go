@@ -97,18 +97,20 @@ func (l *Lab) Get(node int, path string, into any) error {
 	return l.read(ctx, node, path, func(d *json.Decoder) error { return d.Decode(into) })
 }
 
+// transport takes every request to a node's Docker socket.
+func (l *Lab) transport(node int) *http.Transport {
+	return &http.Transport{DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
+		return new(net.Dialer).DialContext(ctx, "unix", l.socket(node))
+	}}
+}
+
 func (l *Lab) read(ctx context.Context, node int, path string, decode func(*json.Decoder) error) error {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://docker"+path, nil)
 	if err != nil {
 		return err
 	}
-	transport := &http.Transport{
-		DisableKeepAlives: true,
-		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
-			return new(net.Dialer).DialContext(ctx, "unix", l.socket(node))
-		},
-	}
-	reply, err := transport.RoundTrip(request)
+	request.Close = true // the transport is not used again
+	reply, err := l.transport(node).RoundTrip(request)
 	if err != nil {
 		return err
 	}

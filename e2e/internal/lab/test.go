@@ -78,12 +78,6 @@ func (x *Test) Stack(name string, files ...string) {
 	x.Must(x.Lab.Deploy(name, files...))
 }
 
-// Cut unplugs a node from the network.
-func (x *Test) Cut(node int) { x.t.Helper(); x.disturb("cut", node) }
-
-// Heal undoes Cut.
-func (x *Test) Heal(node int) { x.t.Helper(); x.disturb("heal", node) }
-
 // Crash powers a node off, containers and all.
 func (x *Test) Crash(node int) { x.t.Helper(); x.disturb("crash", node) }
 

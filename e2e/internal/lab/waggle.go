@@ -54,16 +54,23 @@ func (x *Test) Waggle(node int, args ...string) string {
 	return out
 }
 
+// Status is what waggle status says on the first manager.
+func (l *Lab) Status() (status api.Status, err error) {
+	out, err := l.Waggle(1, "", "status", "--json")
+	if err == nil {
+		err = json.Unmarshal([]byte(out), &status)
+	}
+	return status, err
+}
+
 // Status waits for the service to have a row in waggle status, and returns it.
 func (s *Service) Status() (row api.Service) {
 	s.x.t.Helper()
 	s.x.Until(s.Name+" to be managed", func() error {
-		out, err := s.x.Lab.Waggle(1, "", "status", "--json")
+		status, err := s.x.Lab.Status()
 		if err != nil {
 			return err
 		}
-		var status api.Status
-		s.x.Must(json.Unmarshal([]byte(out), &status))
 		for _, row = range status.Services {
 			if row.Name == s.Name {
 				return nil
