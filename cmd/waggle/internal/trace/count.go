@@ -1,7 +1,6 @@
 package trace
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"regexp"
@@ -36,12 +35,14 @@ var (
 
 // count is a cell as read under each decimal mark.
 type count struct {
+	cell      string
 	value     [2]float64
 	valid     [2]bool
 	perSecond bool
 }
 
-func parseCount(cell string) (c count) {
+func parseCount(cell string) count {
+	c := count{cell: cell}
 	// Most cells are plain, and a trace may have millions. Only three digits after a point can be a group.
 	if whole, fraction, pointed := strings.Cut(cell, "."); allDigits(whole) && allDigits(fraction) && len(fraction) != 3 {
 		value, err := strconv.ParseFloat(cell, 64)
@@ -80,25 +81,25 @@ func isMissing(cell string) bool {
 	return false
 }
 
-// under gives the count, given the file's decimal mark. Its errors follow the cell's text.
+// under gives the count, given the file's decimal mark.
 func (c count) under(mark int) (float64, error) {
 	if c.valid == [2]bool{} {
-		return 0, errors.New("is not a count; write a number, or leave the cell empty if it is not known")
+		return 0, fmt.Errorf("%.60q is not a count; write a number, or leave the cell empty if it is not known", c.cell)
 	}
 	if max(c.value[point], c.value[comma]) <= 0 && min(c.value[point], c.value[comma]) < 0 {
-		return 0, errors.New("is negative, which a count of requests cannot be")
+		return 0, fmt.Errorf("%.60q is negative, which a count of requests cannot be", c.cell)
 	}
 	if mark == unknownMark {
 		if c.value[point] != c.value[comma] {
-			return 0, fmt.Errorf("could be %v or %v; add --decimal point or --decimal comma", c.value[point], c.value[comma])
+			return 0, fmt.Errorf("%.60q could be %v or %v; add --decimal point or --decimal comma", c.cell, c.value[point], c.value[comma])
 		}
 		mark = point
 	}
 	if !c.valid[mark] {
-		return 0, fmt.Errorf("does not fit the decimal %s of this trace", [...]string{"point", "comma"}[mark])
+		return 0, fmt.Errorf("%.60q does not fit the decimal %s of this trace", c.cell, [...]string{"point", "comma"}[mark])
 	}
 	if c.value[mark] > maxCount {
-		return 0, fmt.Errorf("is above the limit of %g", maxCount)
+		return 0, fmt.Errorf("%.60q is above the limit of %g", c.cell, maxCount)
 	}
 	return math.Abs(c.value[mark]), nil // -0 is 0
 }

@@ -85,7 +85,7 @@ type reader struct {
 func (r *reader) add(rec record) error {
 	at, err := r.times.read(r.table.timeOf(rec))
 	if err != nil {
-		return fmt.Errorf("%.60q %w", r.table.timeOf(rec), err)
+		return err
 	}
 	if last := r.columns[len(r.columns)-1]; r.table.spills(rec, last) {
 		return fmt.Errorf("%.60q has more cells than the header; put a number that holds a comma in quotes", rec.cell(last)+","+rec.cell(last+1))
@@ -99,7 +99,7 @@ func (r *reader) add(rec record) error {
 		n := parseCount(rec.cell(i))
 		value, err := n.under(r.mark)
 		if err != nil {
-			return fmt.Errorf("%.60q %w", rec.cell(i), err)
+			return err
 		}
 		next.value += value
 		r.PerSecond = r.PerSecond || n.perSecond
@@ -132,7 +132,7 @@ func (r *reader) stamp(of row) string { return time.UnixMilli(of.at).In(r.zone).
 
 func (r *reader) finish() (Trace, error) {
 	if r.table.elapsed && r.earliest.at >= 1000*maxFirstSecond {
-		return Trace{}, fmt.Errorf("line %d: %d %w", r.earliest.line, r.earliest.at/1000, errNoTime)
+		return Trace{}, fmt.Errorf("line %d: %d is not a time; write it as %s", r.earliest.line, r.earliest.at/1000, timeForms)
 	}
 	slices.SortFunc(r.rows, func(a, b row) int { return cmp.Or(cmp.Compare(a.at, b.at), cmp.Compare(a.line, b.line)) })
 	for i := 1; i < len(r.rows); i++ {

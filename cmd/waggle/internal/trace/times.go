@@ -1,7 +1,6 @@
 package trace
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"regexp"
@@ -22,9 +21,13 @@ var (
 	clockLayouts = []string{"15:04:05", "15:04", "3:04:05PM", "3:04PM"}
 	// offset ends a time of day whose spaces are gone.
 	offset = regexp.MustCompile(`^(?:UTC|GMT|(?:UTC|GMT)?([-+])([01]?\d)(?::?([0-5]\d))?(?:UTC)?)$`)
-
-	errNoTime = errors.New("is not a time; write it as 2026-01-31T14:05:00Z, 2026-01-31 14:05 or a Unix time")
 )
+
+const timeForms = "2026-01-31T14:05:00Z, 2026-01-31 14:05 or a Unix time"
+
+func notATime(cell string) error {
+	return fmt.Errorf("%.60q is not a time; write it as %s", cell, timeForms)
+}
 
 // unixTime tells seconds from their thousandths, millionths and billionths by size.
 func unixTime(cell string) (milliseconds int64, ok bool) {
@@ -125,13 +128,13 @@ type timeReader struct {
 	last, step int64
 }
 
-// read gives Unix milliseconds. Its errors follow the cell's text.
+// read gives Unix milliseconds.
 func (t *timeReader) read(cell string) (at int64, err error) {
 	at, ok := unixTime(cell)
 	if t.elapsed {
 		seconds, err := strconv.ParseUint(strings.TrimSuffix(cell, ".0"), 10, 32)
 		if err != nil {
-			return 0, errNoTime
+			return 0, notATime(cell)
 		}
 		at = 1000 * int64(seconds)
 	} else if !ok {
@@ -144,7 +147,7 @@ func (t *timeReader) read(cell string) (at int64, err error) {
 func (t *timeReader) readWritten(cell string) (int64, error) {
 	date, clock := splitClock(cell)
 	if date != t.date || date == "" {
-		day, err := t.readDate(date)
+		day, err := t.readDate(cell, date)
 		if err != nil {
 			return 0, err
 		}
@@ -152,34 +155,35 @@ func (t *timeReader) readWritten(cell string) (int64, error) {
 	}
 	since, zoned, ok := parseClock(clock)
 	if !ok && clock != "" {
-		return 0, errNoTime
+		return 0, notATime(cell)
 	} else if clock == "" {
 		since = 0 // spreadsheets drop a midnight
 	}
 	if zoned || t.zone == time.UTC {
 		return t.day.Add(since).UnixMilli(), nil
 	}
-	return t.inZone(t.day.Add(since))
+	return t.inZone(cell, t.day.Add(since))
 }
 
-func (t *timeReader) readDate(date string) (time.Time, error) {
+func (t *timeReader) readDate(cell, date string) (time.Time, error) {
 	dayFirst := t.dayFirst != nil && *t.dayFirst
 	day, ok := parseDate(date, dayFirst)
 	other, otherOK := parseDate(date, !dayFirst)
 	switch {
 	case !ok && otherOK:
-		return day, errors.New("has its day and month in another order than the rest, or than --date-order")
+		return day, fmt.Errorf("%.60q has its day and month in another order than the rest, or than --date-order", cell)
 	case !ok:
-		return day, errNoTime
+		return day, notATime(cell)
 	case t.dayFirst == nil && !day.Equal(other):
-		return day, fmt.Errorf("is ambiguous: it could be %s or %s; add --date-order dmy or --date-order mdy", other.Format("2 January"), day.Format("2 January"))
+		return day, fmt.Errorf("%.60q is ambiguous: it could be %s or %s; add --date-order dmy or --date-order mdy",
+			cell, other.Format("2 January"), day.Format("2 January"))
 	}
 	return day, nil
 }
 
 // inZone finds the moment at which the zone's clocks showed wall. When they go back there are
 // two, and it takes the one that continues the rows above.
-func (t *timeReader) inZone(wall time.Time) (int64, error) {
+func (t *timeReader) inZone(cell string, wall time.Time) (int64, error) {
 	var found []int64
 	for _, around := range [...]time.Duration{-24 * time.Hour, 24 * time.Hour} {
 		_, ahead := wall.Add(around).In(t.zone).Zone()
@@ -189,7 +193,7 @@ func (t *timeReader) inZone(wall time.Time) (int64, error) {
 		}
 	}
 	if len(found) == 0 {
-		return 0, fmt.Errorf("never came in %s, whose clocks went forward; check --timezone", t.zone)
+		return 0, fmt.Errorf("%.60q never came in %s, whose clocks went forward; check --timezone", cell, t.zone)
 	}
 	early, late, expected := found[0], found[len(found)-1], t.last+t.step
 	if t.step == t.last { // one row or none gives no step
