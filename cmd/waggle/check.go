@@ -51,18 +51,10 @@ func printCheck(p *page, report check.Report) {
 		}
 	}
 	p.section("Not scaled", unscaled)
-	p.section("Errors", findingLines(report.Errors))
-	p.section("Warnings", findingLines(report.Warnings))
+	p.section("Errors", linesOf(report.Errors))
+	p.section("Warnings", linesOf(report.Warnings))
 	if len(report.Errors) == 0 {
 		p.gap()
 		p.line("No errors.")
 	}
-}
-
-func findingLines(findings []check.Finding) []string {
-	var lines []string
-	for _, finding := range findings {
-		lines = append(lines, finding.String())
-	}
-	return lines
 }

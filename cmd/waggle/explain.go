@@ -56,11 +56,7 @@ func printExplanation(p *page, e api.Explanation) {
 	if e.Policy != nil {
 		p.section("Policy", sentences(e.Policy.Why))
 	}
-	var problems []string
-	for _, problem := range e.Problems {
-		problems = append(problems, problem.String())
-	}
-	p.section("Label problems", problems)
+	p.section("Label problems", linesOf(e.Problems))
 	p.section("Incomplete", e.Missing)
 }
 

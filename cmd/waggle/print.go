@@ -59,6 +59,14 @@ func (p *page) section(title string, lines []string) {
 	}
 }
 
+func linesOf[T fmt.Stringer](items []T) []string {
+	var lines []string
+	for _, item := range items {
+		lines = append(lines, item.String())
+	}
+	return lines
+}
+
 // table is a block of aligned columns. With no rows it is left out.
 func (p *page) table(header []string, rows [][]string) {
 	if len(rows) == 0 {
