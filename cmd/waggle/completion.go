@@ -13,6 +13,9 @@ import (
 
 // The scripts only ask `waggle complete`, so one that was saved stays right after an upgrade.
 // Where it offers nothing, the shell offers files.
+//
+// Saved scripts pass the words as arguments, so kongplete cannot answer them: it reads the line
+// from COMP_LINE. Its script for fish also offers no files.
 const (
 	bashCompletion = `_waggle() {
   local words line=${COMP_LINE:0:COMP_POINT} word

@@ -1,4 +1,8 @@
 // Package chart draws load and replicas over time, as SVG or PNG.
+//
+// It uses no plotting library, because the same binary is the agent on every node. Linked into a
+// stripped program that already had this package's font and PNG encoder, and never called,
+// gonum.org/v1/plot v0.17.0 added 7.3 MB to the file and 4 MB to VmRSS at the start (0.4 MB of it RssAnon).
 package chart
 
 import (

@@ -2,6 +2,10 @@
 //
 // What one cell leaves open, such as the order of day and month or the decimal mark, is settled
 // by the rest of the file or by an option. It is never guessed.
+//
+// encoding/csv splits the rows, and package time parses the dates. The rest finds the table among
+// titles and totals, and settles those questions. A date library does not serve: araddon/dateparse
+// refuses 31.01.2026 14:05, and reads 2026-01-31 14:05 UTC+2 as 2 January with no error.
 package trace
 
 import (
