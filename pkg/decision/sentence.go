@@ -120,8 +120,16 @@ func (r Reading) verdict() string {
 	case Unmeasured:
 		return is + " where it can be read"
 	default:
-		return fmt.Sprintf("%s (it grows above %s and shrinks below %s)", is, r.Unit.Format(r.Out), r.Unit.Format(r.In))
+		return is + aside(r.thresholds())
 	}
+}
+
+// thresholds names one number where out and in are the same, as they are under queue.target.
+func (r Reading) thresholds() string {
+	if r.In == r.Out {
+		return "the target is " + r.Unit.Format(r.Out)
+	}
+	return fmt.Sprintf("the thresholds are %s to grow and %s to shrink", r.Unit.Format(r.Out), r.Unit.Format(r.In))
 }
 
 const unseenJobs = "jobs in progress cannot be seen, so a worker could be stopped with one in hand; " +

@@ -10,14 +10,6 @@ import (
 )
 
 const (
-	// longestBlip is the most high load that default timing lets pass.
-	longestBlip = 2 * time.Second
-	// A window this long has smoothed blips away already.
-	smoothWindow = 5 * time.Second
-	// quietPeriod is the default in.streak. A load that is measured in each task shows at once when
-	// a scale-in was too much, so it needs less.
-	quietPeriod      = 2 * time.Minute
-	quietPeriodTasks = time.Minute
 	// A scale-in streak may lack readings for lostShare of its time.
 	lostShare = 0.25
 	// A window with leastShare of its samples is enough to grow on.
@@ -63,22 +55,9 @@ type timing struct {
 }
 
 func timingOf(p *policy.Policy, signal *policy.Signal) timing {
-	t := timing{every: max(p.Interval, signal.Sample), out: p.Out.Streak, in: p.In.Streak}
+	t := timing{every: max(p.Interval, signal.Sample), tuned: p.In.Streak == (policy.Streak{})}
 	t.fresh = max(t.every, signal.Lag)
-	if t.out == (policy.Streak{}) {
-		t.out.Readings = 1
-		if signal.Window < smoothWindow && signal.Deadline == 0 && signal.Lag == 0 {
-			// A blip touches one more sample than it fills; one more again outlasts it.
-			t.out.Readings = int(math.Ceil(float64(longestBlip)/float64(t.every))) + 2
-		}
-	}
-	t.tuned = t.in == (policy.Streak{})
-	if t.tuned {
-		t.in.Period = quietPeriod
-		if signal.Class == policy.Load && signal.PerTask {
-			t.in.Period = quietPeriodTasks
-		}
-	}
+	t.out, t.in = p.Streaks(signal)
 	return t
 }
 

@@ -29,9 +29,7 @@ func (p *Policy) Describe() []string {
 	if p.Interval > p.Sample {
 		lines = append(lines, fmt.Sprintf("Decides every %s.", formatDuration(p.Interval)))
 	}
-	lines = append(lines,
-		p.Out.describe("Grows", "once a rise is confirmed"),
-		p.In.describe("Shrinks", "after a quiet spell"))
+	lines = append(lines, p.describeTiming()...)
 	if p.HoldBusy {
 		lines = append(lines, "Never shrinks while a job is in progress.")
 	}
@@ -49,7 +47,7 @@ func (p *Policy) describeBounds() string {
 	case len(p.Signals) == 0 && len(p.Schedules) > 0:
 		return fmt.Sprintf("It has no signal, so it runs the min in force: %s outside its schedules.", counted(p.Min, "replica"))
 	case !p.MaxSet:
-		return fmt.Sprintf("Runs %d to %d replicas; with no max label, a higher count is not cut down.", p.Min, p.Max)
+		return fmt.Sprintf("Runs %d to %d replicas; with no max label, a higher count that you set is not forced down.", p.Min, p.Max)
 	case p.Min == p.Max:
 		return fmt.Sprintf("Runs exactly %s.", counted(p.Min, "replica"))
 	default:
@@ -61,13 +59,13 @@ func (s Signal) describeThresholds() string {
 	out, in, target := s.Unit.Format(s.Out), s.Unit.Format(s.In), s.Unit.Format(s.Target)
 	switch {
 	case s.Deadline > 0:
-		return fmt.Sprintf("Sizes to clear the backlog within %s (%s).", formatDuration(s.Deadline), s.Name)
+		return fmt.Sprintf("Runs enough replicas to clear the backlog within %s (%s).", formatDuration(s.Deadline), s.Name)
 	case s.Class == Backlog && s.In == s.Out:
-		return fmt.Sprintf("Sizes for %s at %s%s.", s.Name, target, s.describeScale())
+		return fmt.Sprintf("Runs enough replicas to keep %s at or below %s%s.", s.Name, target, s.describeScale())
 	case s.Class == Symptom:
 		return fmt.Sprintf("Grows when %s is above %s%s, and tries fewer replicas below %s.", s.Name, out, s.describeScale(), in)
 	default:
-		return fmt.Sprintf("Grows when %s is above %s%s, shrinks below %s, and sizes for %s.", s.Name, out, s.describeScale(), in, target)
+		return fmt.Sprintf("Grows when %s is above %s%s, shrinks below %s, and aims for %s.", s.Name, out, s.describeScale(), in, target)
 	}
 }
 
@@ -130,17 +128,34 @@ func (s Signal) describeSource() string {
 	}
 }
 
-// describe takes words for a streak that was left out, since the decision chooses its length.
-func (d Direction) describe(verb, usualStreak string) string {
-	text := verb + " " + usualStreak
-	switch {
-	case d.Streak.Readings == 1:
-		text = verb + " on one reading"
-	case d.Streak.Readings > 1:
-		text = fmt.Sprintf("%s after %d readings in a row", verb, d.Streak.Readings)
-	case d.Streak.Period > 0:
-		text = fmt.Sprintf("%s after %s past the threshold", verb, formatDuration(d.Streak.Period))
+// describeTiming says when the service grows and when it shrinks.
+func (p *Policy) describeTiming() []string {
+	var outs, ins []string
+	for i := range p.Signals {
+		signal := &p.Signals[i]
+		out, in := p.Streaks(signal)
+		outs = append(outs, out.describe(signal.Name, "high"))
+		ins = append(ins, in.describe(signal.Name, "low"))
 	}
+	return []string{
+		"Grows after " + strings.Join(outs, " or ") + p.Out.describeLimits() + ".",
+		"Shrinks after " + strings.Join(ins, " and ") + p.In.describeLimits() + ".",
+	}
+}
+
+func (s Streak) describe(signal, level string) string {
+	switch {
+	case s.Period > 0:
+		return fmt.Sprintf("%s of %s %s readings", formatDuration(s.Period), level, signal)
+	case s.Readings == 1:
+		return fmt.Sprintf("1 %s %s reading", level, signal)
+	default:
+		return fmt.Sprintf("%d %s %s readings in a row", s.Readings, level, signal)
+	}
+}
+
+func (d Direction) describeLimits() string {
+	var text string
 	if d.Step.Replicas > 0 {
 		text += ", by at most " + counted(d.Step.Replicas, "replica")
 	} else if d.Step.Percent > 0 {
@@ -149,7 +164,7 @@ func (d Direction) describe(verb, usualStreak string) string {
 	if d.Cooldown > 0 {
 		text += ", no sooner than " + formatDuration(d.Cooldown) + " after the last scaling"
 	}
-	return text + "."
+	return text
 }
 
 func counted(n int, noun string) string {
