@@ -202,6 +202,12 @@ func TestWithoutAURLNothingHappens(t *testing.T) {
 	reporter.Stop()
 }
 
+// BenchmarkMiddleware times a request around an empty handler, on one goroutine and with nginx's form
+// of the header. Encoding and sending the report happen in the background, and are not measured.
+// On a two-core Linux machine it takes 204 to 228 ns and no allocation: the buffers grow only when an
+// interval holds more requests than earlier ones did.
+//
+//	go test -run '^$' -bench Middleware -count 5
 func BenchmarkMiddleware(b *testing.B) {
 	reporter := &Reporter{buffer: newBuffer(nil)}
 	handler, w := reporter.Middleware(http.HandlerFunc(instant)), httptest.NewRecorder()

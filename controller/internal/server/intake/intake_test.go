@@ -117,7 +117,11 @@ func TestNewKeyEndsTheOldTokens(t *testing.T) {
 	want(t, http.StatusNoContent, r.WithToken, r.key.ReportToken("s0"), empty)
 }
 
-// BenchmarkEndpoint has 1,000 services report in turn, from the handler to the store.
+// BenchmarkEndpoint has 1,000 services report in turn, from the handler to the store, without a
+// socket. A sample is one metric, and a request gives up to three. One core of a busy two-core machine
+// takes 1.1 to 1.4 million samples a second in reports of 300, and 1.2 to 2.2 million in those of 150,000.
+//
+//	go test -run '^$' -bench Endpoint -cpu 1 -count 3
 func BenchmarkEndpoint(b *testing.B) {
 	for _, samples := range []int{300, 150_000} {
 		b.Run(fmt.Sprint(samples, "samples"), func(b *testing.B) {
