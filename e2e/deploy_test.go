@@ -64,7 +64,7 @@ func redeployAndRestore(t *testing.T, s *lab.Service, file string) time.Duration
 	restore := slices.IndexFunc(events, func(e lab.Event) bool { return e.To == 8 })
 	last := events[restore-1]
 	if last.Update == "updating" {
-		if events[restore].At.Sub(last.At) < 5*time.Second {
+		if events[restore].At.Sub(last.At) < time.Second { // the monitor time that Example sets
 			t.Errorf("wrote during the update, before a task could have outlived its monitor time: %v", events)
 		}
 		return 0 // its one task proves itself as the update ends, and the write was the quicker
