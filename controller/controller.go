@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
@@ -14,10 +13,10 @@ import (
 
 	"github.com/waggle/waggle/controller/internal/history"
 	"github.com/waggle/waggle/controller/internal/model"
-	"github.com/waggle/waggle/controller/internal/monitor/metrics"
 	"github.com/waggle/waggle/controller/internal/monitor/webhook"
 	"github.com/waggle/waggle/controller/internal/network"
 	"github.com/waggle/waggle/controller/internal/server/leader"
+	"github.com/waggle/waggle/controller/internal/server/peer"
 	"github.com/waggle/waggle/controller/internal/state/keys"
 	"github.com/waggle/waggle/controller/internal/state/lease"
 	"github.com/waggle/waggle/controller/internal/swarm"
@@ -61,14 +60,10 @@ type controller struct {
 	docker  *swarm.Client
 	model   *model.Reconciler
 	lease   *lease.Lease
-	ring    *keys.Ring
+	keys    *keys.Cache
 	history *history.History
-	// announced is where the other controllers reach this one.
-	announced string
-	// desk is nil unless this controller leads, and is ready to.
-	desk atomic.Pointer[leader.Desk]
-	// term is set with desk.
-	term atomic.Pointer[metrics.Term]
+	peers   peer.Directory
+	leader  leader.Current
 	// sender is nil without a webhook.
 	sender *webhook.Sender
 }
@@ -94,12 +89,13 @@ func Run(ctx context.Context, config Config) error {
 		return fmt.Errorf("%w; stop what uses that address, or set --listen", err)
 	}
 	c := &controller{
-		Config: config, docker: docker, history: past, announced: internal.Addr().String(),
+		Config: config, docker: docker, history: past,
 		model: model.NewReconciler(docker, config.Defaults, config.Log),
 		lease: lease.New(docker, docker.NodeID(), config.Log),
-		ring:  keys.NewRing(docker, config.Log),
+		keys:  keys.NewCache(docker, config.Log),
 	}
-	c.lease.Announce(c.announced)
+	c.peers = peer.Directory{Model: c.model, Lease: c.lease, NodeID: docker.NodeID(), Listen: internal.Addr().String()}
+	c.lease.Announce(c.peers.Listen)
 	c.lease.AloneWhen(c.soleManager)
 	if target := config.Webhook.target; target != nil {
 		c.sender = webhook.NewSender(target, config.Log)
@@ -111,7 +107,7 @@ func Run(ctx context.Context, config Config) error {
 	parts, ctx := errgroup.WithContext(ctx)
 	parts.Go(func() error { return c.model.Run(ctx) })
 	parts.Go(func() error { return c.compete(ctx) })
-	parts.Go(func() error { return c.ring.Run(ctx) })
+	parts.Go(func() error { return c.keys.Run(ctx) })
 	parts.Go(func() error { return server.Reports.Run(ctx) })
 	parts.Go(func() error { return answer(ctx, internal, server.Internal(), c.Log) })
 	parts.Go(func() error { return answer(ctx, public, server.Public(), c.Log) })

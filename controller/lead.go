@@ -32,16 +32,16 @@ const handoverBudget = time.Second
 // readings is carried into the next, so a new leader earns its own scale-ins.
 func (c *controller) lead(ctx context.Context) {
 	since := time.Now()
-	docker := c.docker.Guarded(c.lease.Secure)
+	docker := c.docker.Fenced(c.lease.Ensure)
 	records, overrides := c.inherit(ctx, docker)
 	if ctx.Err() != nil {
 		return
 	}
 	samples := make(chan []source.Result)
-	keeper := rollback.NewKeeper(docker, c.Log)
-	specWriter := &writer.Writer{Docker: docker, Specs: keeper, LeaseEnd: c.leaseEnd(ctx)}
+	specs := rollback.NewStore(docker, c.Log)
+	specWriter := &writer.Writer{Docker: docker, Specs: specs, LeaseEnd: c.leaseEnd(ctx)}
 	loop := scaler.New(scaler.Parts{
-		Model: c.model, Ledger: records, Overrides: overrides, Specs: keeper, Writer: specWriter,
+		Model: c.model, Ledger: records, Overrides: overrides, Specs: specs, Writer: specWriter,
 		NodeID: c.docker.NodeID(), Samples: samples, MaxTotal: c.MaxTotalReplicas, Log: c.Log,
 		Observers: []scaler.Observer{c.history},
 	})
@@ -53,16 +53,16 @@ func (c *controller) lead(ctx context.Context) {
 		Model: c.model, Configs: docker, Outliers: reports.Outliers, Overrides: overrides.Now,
 		LeaseEnd: c.leaseEnd(ctx), Ask: restarter.Ask, Log: c.Log,
 	})
-	warnings := func() []error { return append(c.warnings(), replacer.Warnings()...) }
-	c.desk.Store(&leader.Desk{
-		Model: c.model, Scaler: loop, Overrides: overrides, Writer: specWriter, Log: c.Log,
-		NodeID: c.docker.NodeID(), Since: since, Warnings: warnings, Sources: outside.Status, Reports: reports,
-	})
-	defer c.desk.Store(nil)
 	tally := metrics.NewTally()
 	loop.Observers = append(loop.Observers, tally)
-	c.term.Store(&metrics.Term{Status: c.desk.Load().Status, Tally: tally})
-	defer c.term.Store(nil)
+	leading := &leader.Leader{
+		Model: c.model, Scaler: loop, Overrides: overrides, Writer: specWriter, Reports: reports, Replacer: replacer,
+		Lease: c.lease, Keys: c.keys, History: c.history, Log: c.Log,
+		NodeID: c.docker.NodeID(), Since: since, Warnings: c.Warnings, Sources: outside.Status,
+	}
+	leading.Metrics = &metrics.Term{Status: leading.Status, Tally: tally}
+	c.leader.Store(leading)
+	defer c.leader.Store(nil)
 
 	exists := func(serviceID string) bool { return c.model.Snapshot().Services[serviceID] != nil }
 	var parts sync.WaitGroup
@@ -79,7 +79,7 @@ func (c *controller) lead(ctx context.Context) {
 	parts.Go(func() { c.recordTerm(ctx, since) })
 	parts.Go(func() { records.Run(ctx) })
 	parts.Go(func() { overrides.Run(ctx, exists) })
-	parts.Go(func() { keeper.Run(ctx, exists) })
+	parts.Go(func() { specs.Run(ctx, exists) })
 	parts.Go(func() { loop.Run(ctx) })
 	parts.Wait()
 
@@ -94,7 +94,7 @@ func (c *controller) lead(ctx context.Context) {
 
 // inherit reads what earlier leaders knew, and then waits for a snapshot that is
 // newer, lest their last writes read as someone else's. It tries until the term ends.
-func (c *controller) inherit(ctx context.Context, docker *swarm.Client) (records *ledger.Ledger, overrides *override.Book) {
+func (c *controller) inherit(ctx context.Context, docker *swarm.Client) (records *ledger.Ledger, overrides *override.Store) {
 	for told := false; ; told = true {
 		var reads errgroup.Group
 		reads.Go(func() (err error) {

@@ -22,7 +22,7 @@ func (c *controller) soleManager() bool {
 // leaseEnd gives a function that waits for a term to write in, and says when that ends.
 func (c *controller) leaseEnd(ctx context.Context) func() time.Time {
 	return func() time.Time {
-		if c.lease.Secure(ctx) != nil {
+		if c.lease.Ensure(ctx) != nil {
 			return time.Time{}
 		}
 		return c.lease.Until()

@@ -17,17 +17,10 @@ func ParseWebhook(url, format string) (Webhook, error) {
 }
 
 func (c *controller) metrics() http.Handler {
-	parts := metrics.Parts{Version: c.Version, Term: c.shownTerm}
+	parts := metrics.Parts{Version: c.Version, Term: c.leader.Metrics}
 	parts.HistoryHealthy = func() bool { return c.history.Fault() == nil }
 	if c.sender != nil {
 		parts.Webhook = c.sender.Counts
 	}
 	return metrics.Handler(parts)
-}
-
-func (c *controller) shownTerm() *metrics.Term {
-	if !c.lease.Held() {
-		return nil
-	}
-	return c.term.Load()
 }

@@ -23,8 +23,8 @@ const (
 	neverHealthy = "a task ended with code 0 before it had passed its healthcheck"
 )
 
-// failure is why a slot has no task that has proved itself.
-type failure struct {
+// slotFailure is why a slot has no task that has proved itself.
+type slotFailure struct {
 	why string
 	// lasted is true if the failed task had proved itself, so that the next is trusted at once.
 	lasted bool
@@ -107,8 +107,8 @@ func isOver(task *swarm.Task) bool {
 }
 
 // judgeSlots finds the slots whose tasks fail. It sets a task back to Waiting while it is too young to end a crash loop.
-func (s *Service) judgeSlots(was *Service, ended map[int]swarm.Task, now time.Time) map[int]failure {
-	var failures map[int]failure
+func (s *Service) judgeSlots(was *Service, ended map[int]swarm.Task, now time.Time) map[int]slotFailure {
+	var failures map[int]slotFailure
 	for i := range s.Tasks {
 		task := &s.Tasks[i]
 		if task.Phase == swarm.Running && now.Sub(task.Since) >= provenAfter {
@@ -122,7 +122,7 @@ func (s *Service) judgeSlots(was *Service, ended map[int]swarm.Task, now time.Ti
 			task.Phase = swarm.Waiting
 		}
 		if failures == nil {
-			failures = map[int]failure{}
+			failures = map[int]slotFailure{}
 		}
 		failures[task.Slot] = f
 	}
@@ -130,7 +130,7 @@ func (s *Service) judgeSlots(was *Service, ended map[int]swarm.Task, now time.Ti
 }
 
 // failureBehind gives the failure of a wanted task, or of the one that it replaces.
-func (s *Service) failureBehind(task swarm.Task, ended map[int]swarm.Task, known map[int]failure) (failure, bool) {
+func (s *Service) failureBehind(task swarm.Task, ended map[int]swarm.Task, known map[int]slotFailure) (slotFailure, bool) {
 	failed := task
 	if task.Stage != swarm.Failed {
 		before, found := ended[task.Slot]
@@ -139,17 +139,17 @@ func (s *Service) failureBehind(task swarm.Task, ended map[int]swarm.Task, known
 			return f, failing
 		}
 		if task.CreatedAt.After(before.Since.Add(replacedWithin)) {
-			return failure{}, false
+			return slotFailure{}, false
 		}
 		failed = before
 	}
 	for _, d := range s.departures {
 		if d.taskID == failed.ID && d.why != "" {
-			return failure{why: d.why, lasted: d.lasted}, true
+			return slotFailure{why: d.why, lasted: d.lasted}, true
 		}
 	}
 	// The failure of an older spec does not count.
-	return failure{why: errorOf(failed)}, failed.Stage == swarm.Failed && failed.EndedOn == s.Template
+	return slotFailure{why: errorOf(failed)}, failed.Stage == swarm.Failed && failed.EndedOn == s.Template
 }
 
 // exitOf counts the slots that the restart policy has left without a task.

@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/waggle/waggle/controller/internal/deploy"
 	"github.com/waggle/waggle/controller/internal/swarm"
 	"github.com/waggle/waggle/pkg/policy"
 )
@@ -54,19 +55,14 @@ type Service struct {
 	TaskError               string // why a replica is not running, if Swarm says
 	Outdated                bool   // some task runs another spec; known only in an update
 
-	// WrittenAt is when the spec was seen to change, and Disturbed whether the
-	// change went beyond labels and so may be followed by a rollout.
-	WrittenAt time.Time
-	Disturbed bool
-	// PostedAt is when someone was last seen to post its whole spec, changed or not.
-	PostedAt time.Time
+	deploy.Writes
 	// RolloutSince stands in for Swarm's stamp of the same name, and is by our clock, like the Tasks.
 	RolloutSince time.Time
 
 	// listed is true once its tasks have been listed, so that any change in them is recent.
 	listed bool
 	// failures are by slot, and departures in the order of their times.
-	failures   map[int]failure
+	failures   map[int]slotFailure
 	departures []departure
 	exit       exit
 }
@@ -85,19 +81,10 @@ func withSpec(was *Service, spec *swarm.Service, defaults policy.Defaults, now t
 	if was != nil && was.Service == spec {
 		return was
 	}
-	next := Service{WrittenAt: onOurClock(spec.UpdatedAt, now)}
+	next := Service{Writes: deploy.FirstSeen(spec, onOurClock(spec.UpdatedAt, now))}
 	if was != nil {
 		next = *was
-		if was.Shape != spec.Shape || was.Replicas != spec.Replicas {
-			next.WrittenAt, next.Disturbed = now, was.Template != spec.Template || was.Replicas != spec.Replicas
-		}
-	}
-	switch {
-	case !spec.Posted:
-	case was == nil:
-		next.PostedAt = next.WrittenAt
-	case was.Shape != spec.Shape, was.Version != spec.Version && !progressed(was.Service, spec):
-		next.PostedAt = now
+		next.Observe(was.Service, spec, now)
 	}
 	if was != nil && was.Template != spec.Template {
 		next.forgetFailures()
@@ -119,12 +106,6 @@ func withSpec(was *Service, spec *swarm.Service, defaults policy.Defaults, now t
 		}
 	}
 	return &next
-}
-
-// progressed says whether a new version may be only Swarm's note of how an
-// update is going. A write clears that note, and leaves none.
-func progressed(was, is *swarm.Service) bool {
-	return is.RolloutMessage != "" && is.RolloutMessage != was.RolloutMessage
 }
 
 // onOurClock turns another machine's stamp into a time that is not after now, and that

@@ -17,12 +17,6 @@ const (
 	format     = 1
 )
 
-// Configs is the part of Swarm that a Replacer keeps its history in.
-type Configs interface {
-	Config(ctx context.Context, name string) (swarm.Config, error)
-	PutConfig(ctx context.Context, config swarm.Config) error
-}
-
 // stop is the last replacement in one service. The zero stop stands for none.
 type stop struct {
 	TaskID string `json:"task"`
@@ -52,7 +46,7 @@ type record struct {
 // history is the stored stops. It writes under the version that it read, so a
 // stop that an earlier leader stored late is never overlooked.
 type history struct {
-	configs Configs
+	configs state.Configs
 	config  swarm.Config // as it was read, and zero when it must be read again
 	stops   map[string]stop
 	err     error // why stops cannot be trusted

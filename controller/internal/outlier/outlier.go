@@ -19,6 +19,7 @@ import (
 	"github.com/waggle/waggle/controller/internal/model"
 	"github.com/waggle/waggle/controller/internal/outlier/restarter"
 	"github.com/waggle/waggle/controller/internal/source/report"
+	"github.com/waggle/waggle/controller/internal/state"
 	"github.com/waggle/waggle/controller/internal/state/override"
 	"github.com/waggle/waggle/controller/internal/swarm"
 	"github.com/waggle/waggle/controller/internal/wait"
@@ -36,7 +37,7 @@ type Model interface {
 // Parts are what a Replacer works with.
 type Parts struct {
 	Model     Model
-	Configs   Configs
+	Configs   state.Configs
 	Outliers  func() []report.Outlier
 	Overrides func() *override.Set
 	// LeaseEnd is when the present term ends.

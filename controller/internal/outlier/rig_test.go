@@ -30,7 +30,7 @@ type rig struct {
 	web, api  *model.Service
 	store     *fakeconfigs.Store
 	link      *fakeconfigs.Link
-	overrides *override.Book
+	overrides *override.Store
 	log       *zap.Logger
 	lines     *observer.ObservedLogs
 	leader    *Replacer

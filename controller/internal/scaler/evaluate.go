@@ -30,7 +30,7 @@ type managed struct {
 	proof      string          // the task that lets it grow in a rollout
 	remembered *policy.Service // the origin of the policy in its record
 	attempt
-	journal
+	logState
 }
 
 func samePolicy(a, b *model.Service) bool {

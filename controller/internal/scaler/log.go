@@ -16,8 +16,8 @@ import (
 // that wavers around a threshold does not write a line a second.
 const lastingReason = 3 * time.Second
 
-// journal remembers what the log has been told about a service.
-type journal struct {
+// logState remembers what the log has been told about a service.
+type logState struct {
 	told      standing
 	present   standing
 	presentAt time.Time
@@ -67,7 +67,7 @@ func (s *Scaler) logStanding(m *managed) {
 }
 
 func (s *Scaler) logScaled(m *managed, d decision.Decision) {
-	m.journal = journal{}
+	m.logState = logState{}
 	s.Log.Info("scaled", append([]zap.Field{zap.String("service", m.service.Name)}, explain(d)...)...)
 	s.tellDecision(api.Scaled, m.service, d)
 }

@@ -27,12 +27,12 @@ const (
 )
 
 // inRollout says whether Swarm is updating the service, or we still guard its update.
-func inRollout(service *model.Service, guard ledger.Guard) bool {
+func inRollout(service *model.Service, guard ledger.RolloutGuard) bool {
 	return service.Rollout == swarm.Rolling || guard.Stands()
 }
 
 // firstNewTask gives the running task of the new spec that outlives the monitor time first, and when.
-func firstNewTask(service *model.Service, guard ledger.Guard) (id string, provenAt time.Time) {
+func firstNewTask(service *model.Service, guard ledger.RolloutGuard) (id string, provenAt time.Time) {
 	// An update of the placement alone leaves no task Outdated, so there only age tells new from old.
 	byAge := !service.Outdated && !service.RolledBack && !guard.Stands()
 	for _, task := range service.Tasks {
@@ -47,7 +47,7 @@ func firstNewTask(service *model.Service, guard ledger.Guard) (id string, proven
 }
 
 // findProof notes the task that lets a service grow in its rollout, or looks again when one will.
-func (m *managed) findProof(guard ledger.Guard, now time.Time) {
+func (m *managed) findProof(guard ledger.RolloutGuard, now time.Time) {
 	m.proof = ""
 	if !inRollout(m.service, guard) || hasFailed(m.service, guard) {
 		return
@@ -76,14 +76,14 @@ func onTrial(service *model.Service, now time.Time) (ids []string) {
 }
 
 // suspects are the tasks that were on trial, and have ended.
-func suspects(service *model.Service, guard ledger.Guard) []string {
+func suspects(service *model.Service, guard ledger.RolloutGuard) []string {
 	return slices.DeleteFunc(strings.Fields(guard.Trial), func(id string) bool {
 		task := service.Task(id)
 		return task != nil && task.EndedOn == ""
 	})
 }
 
-func hasFailed(service *model.Service, guard ledger.Guard) bool {
+func hasFailed(service *model.Service, guard ledger.RolloutGuard) bool {
 	return guard.Good != "" && (service.RolledBack || len(suspects(service, guard)) > 0)
 }
 
@@ -109,7 +109,7 @@ func (s *Scaler) keepGuard(m *managed, now time.Time) {
 		guard.Trial = strings.Join(onTrial(m.service, now), " ")
 	}
 	if guard.Trial == "" && hasEnded(m.service, now) {
-		guard = ledger.Guard{}
+		guard = ledger.RolloutGuard{}
 	}
 	s.Ledger.Change(m.id, func(r *ledger.Record) { r.Guard = guard })
 }
@@ -119,7 +119,7 @@ func (s *Scaler) guardGrowth(ctx context.Context, seen *model.Service, d decisio
 	record, _ := s.Ledger.Get(seen.ID)
 	guard := record.Guard
 	if !guard.Stands() && !seen.RolledBack {
-		good, err := s.Writer.Secure(ctx, seen.Service)
+		good, err := s.Writer.SaveGood(ctx, seen.Service)
 		if err != nil {
 			return err
 		}
@@ -134,7 +134,7 @@ func (s *Scaler) guardGrowth(ctx context.Context, seen *model.Service, d decisio
 }
 
 // startUndo brings a service whose guarded rollout has failed to its good spec, unless it must wait.
-func (s *Scaler) startUndo(ctx context.Context, m *managed, guard ledger.Guard) {
+func (s *Scaler) startUndo(ctx context.Context, m *managed, guard ledger.RolloutGuard) {
 	if m.input.Pause != nil {
 		s.warnOfPausedUndo(m)
 		return

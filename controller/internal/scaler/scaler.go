@@ -33,8 +33,8 @@ type Parts struct {
 	Model     *model.Reconciler
 	Ledger    *ledger.Ledger
 	Writer    *writer.Writer
-	Specs     *rollback.Keeper
-	Overrides *override.Book
+	Specs     *rollback.Store
+	Overrides *override.Store
 	// MaxTotal is the ceiling for all managed services together, or 0.
 	MaxTotal  int
 	Samples   <-chan []source.Result

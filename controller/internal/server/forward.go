@@ -13,7 +13,7 @@ import (
 
 func noLeader(w http.ResponseWriter, _ *http.Request) {
 	w.Header().Set("Retry-After", "1")
-	refuse(w, Failure(http.StatusServiceUnavailable, "no controller leads at the moment; if that lasts, check that Swarm has a quorum"))
+	refuse(w, withStatus(http.StatusServiceUnavailable, "no controller leads at the moment; if that lasts, check that Swarm has a quorum"))
 }
 
 // passToLeader has the leader answer a request.
@@ -23,7 +23,7 @@ func (s *Server) passToLeader(w http.ResponseWriter, r *http.Request) {
 		refuse(w, badBody(err))
 		return
 	}
-	address := s.LeaderAddress()
+	address := s.Peers.LeaderAddress()
 	if address == "" {
 		noLeader(w, r)
 		return
@@ -31,7 +31,7 @@ func (s *Server) passToLeader(w http.ResponseWriter, r *http.Request) {
 	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
 	go func() { // a frozen leader accepts the connection, and never answers
-		for wait.For(ctx, time.Second) && s.LeaderAddress() == address {
+		for wait.For(ctx, time.Second) && s.Peers.LeaderAddress() == address {
 		}
 		cancel()
 	}()
@@ -39,9 +39,9 @@ func (s *Server) passToLeader(w http.ResponseWriter, r *http.Request) {
 	reply, err := s.Link.Send(ctx, address, peer.Request{Method: r.Method, URI: r.URL.RequestURI(), Caller: callerOf(r), Body: body})
 	switch {
 	case errors.Is(err, peer.ErrUnreached):
-		refuse(w, Failure(http.StatusServiceUnavailable, "this controller does not lead, and cannot reach the one that does: %v", err))
+		refuse(w, withStatus(http.StatusServiceUnavailable, "this controller does not lead, and cannot reach the one that does: %v", err))
 	case err != nil:
-		refuse(w, Failure(http.StatusGatewayTimeout, "the leader did not answer, and may or may not have acted: %v", err))
+		refuse(w, withStatus(http.StatusGatewayTimeout, "the leader did not answer, and may or may not have acted: %v", err))
 	default:
 		defer func() { _ = reply.Body.Close() }()
 		for _, name := range []string{"Content-Type", "Cache-Control", "X-Content-Type-Options", "Retry-After"} {
@@ -57,7 +57,7 @@ func (s *Server) fromPeer(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		original, err := s.Link.Open(r)
 		if err != nil {
-			refuse(w, Failure(http.StatusForbidden, "refused between controllers: %v", err))
+			refuse(w, withStatus(http.StatusForbidden, "refused between controllers: %v", err))
 			return
 		}
 		next.ServeHTTP(w, original)

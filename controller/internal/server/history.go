@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/waggle/waggle/controller/internal/history/query"
+	"github.com/waggle/waggle/controller/internal/server/leader"
 	"github.com/waggle/waggle/pkg/api"
 )
 
@@ -24,15 +24,15 @@ const (
 func (s *Server) routeHistory(mux *http.ServeMux, otherwise http.HandlerFunc) {
 	inTurn := atOnce(queriesAtOnce, "queries of the history")
 	handle := func(pattern string, h http.HandlerFunc) { mux.HandleFunc(pattern, inTurn(h)) }
-	handle("GET /api/v1/history", answerQuery(s.Archive.History, usualEvents, mostEvents, false))
-	handle("GET /api/v1/series", answerQuery(s.Archive.Series, usualPoints, mostPoints, true))
-	handle("GET /api/v1/trends", answerQuery(s.Archive.Trends, usualTrendPoints, mostTrendPoints, false))
-	handle("POST /api/v1/replay", s.replay)
+	handle("GET /api/v1/history", answerQuery(s.History.History, usualEvents, mostEvents, false))
+	handle("GET /api/v1/series", answerQuery(s.History.Series, usualPoints, mostPoints, true))
+	handle("GET /api/v1/trends", answerQuery(s.History.Trends, usualTrendPoints, mostTrendPoints, false))
+	handle("POST /api/v1/replay", answerBody(s.replay))
 	handle("GET /api/v1/explain", func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Query().Get("until") != "" {
 			answerQuery(s.explainPast, 1, 1, true)(w, r)
-		} else if desk := s.Desk(); desk != nil {
-			answerQuery(s.explainPresent(desk), 1, 1, true)(w, r)
+		} else if l := s.Leader.Get(); l != nil {
+			answerQuery(s.explainPresent(l), 1, 1, true)(w, r)
 		} else {
 			otherwise(w, r)
 		}
@@ -43,17 +43,17 @@ func (s *Server) explainPast(ctx context.Context, q api.Query) (api.Explanation,
 	if now := time.Now(); q.Until.After(now) {
 		q.Until = now
 	}
-	return s.Archive.Explain(ctx, q.Service, q.Until)
+	return s.History.Explain(ctx, q.Service, q.Until)
 }
 
 // explainPresent has the decision of this very second, whatever has become of the history.
-func (s *Server) explainPresent(desk Desk) func(context.Context, api.Query) (api.Explanation, error) {
+func (s *Server) explainPresent(l *leader.Leader) func(context.Context, api.Query) (api.Explanation, error) {
 	return func(ctx context.Context, q api.Query) (api.Explanation, error) {
-		e, err := s.Archive.Explain(ctx, q.Service, q.Until)
+		e, err := s.History.Explain(ctx, q.Service, q.Until)
 		if err != nil {
 			return e, err
 		}
-		status, err := desk.Status(ctx)
+		status, err := l.Status(ctx)
 		e.Decision, e.Numbers, e.Gap = nil, nil, nil
 		if i := slices.IndexFunc(status.Services, func(row api.Service) bool { return row.Name == e.Service }); i >= 0 {
 			e.Decision = &status.Services[i].Decision
@@ -65,43 +65,24 @@ func (s *Server) explainPresent(desk Desk) func(context.Context, api.Query) (api
 	}
 }
 
-func (s *Server) replay(w http.ResponseWriter, r *http.Request) {
-	request, err := decode[api.ReplayRequest](r)
-	if err == nil && (request.Service == "" || len(request.Service) > maxServiceName) {
-		err = Failure(http.StatusBadRequest, "name a service, in up to %d characters", maxServiceName)
+func (s *Server) replay(ctx context.Context, request api.ReplayRequest) (api.Replay, error) {
+	if request.Service == "" || len(request.Service) > maxServiceName {
+		return api.Replay{}, withStatus(http.StatusBadRequest, "name a service, in up to %d characters", maxServiceName)
 	}
-	if err != nil {
-		refuse(w, err)
-		return
-	}
-	replay, err := s.Archive.Replay(r.Context(), request)
-	answer(w, replay, err)
-}
-
-// historyPart answers another controller.
-func (s *Server) historyPart(w http.ResponseWriter, r *http.Request) {
-	question, err := decode[query.Question](r)
-	if err != nil {
-		refuse(w, err)
-		return
-	}
-	part, err := s.Archive.Own(r.Context(), question)
-	answer(w, part, err)
+	return s.History.Replay(ctx, request)
 }
 
 func answerQuery[T any](ask func(context.Context, api.Query) (T, error), usual, most int, ofService bool) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
+	return answer(func(r *http.Request) (none T, err error) {
 		q, err := parseQuery(r.URL.Query(), usual, most)
-		if err == nil && ofService && q.Service == "" {
-			err = Failure(http.StatusBadRequest, "name a service, with service=")
-		}
 		if err != nil {
-			refuse(w, err)
-			return
+			return none, err
 		}
-		reply, err := ask(r.Context(), q)
-		answer(w, reply, err)
-	}
+		if ofService && q.Service == "" {
+			return none, withStatus(http.StatusBadRequest, "name a service, with service=")
+		}
+		return ask(r.Context(), q)
+	})
 }
 
 func parseQuery(values url.Values, usual, most int) (q api.Query, err error) {
@@ -117,22 +98,22 @@ func parseQuery(values url.Values, usual, most int) (q api.Query, err error) {
 	if text := values.Get("limit"); text != "" {
 		q.Limit, err = strconv.Atoi(text)
 		if err != nil || q.Limit < 1 || q.Limit > most {
-			return q, Failure(http.StatusBadRequest, "limit must be a whole number from 1 to %d", most)
+			return q, withStatus(http.StatusBadRequest, "limit must be a whole number from 1 to %d", most)
 		}
 	}
 	known := []api.EventKind{api.Scaled, api.WouldScale, api.Held, api.PolicySet, api.Deployed, api.Resized, api.Leading, api.Gap}
 	for _, text := range values["kind"] {
 		if kind := api.EventKind(text); !slices.Contains(known, kind) {
-			return q, Failure(http.StatusBadRequest, "%.40q is no kind of event; there are %v", text, known)
+			return q, withStatus(http.StatusBadRequest, "%.40q is no kind of event; there are %v", text, known)
 		} else if !slices.Contains(q.Kinds, kind) {
 			q.Kinds = append(q.Kinds, kind)
 		}
 	}
 	switch {
 	case len(q.Service) > maxServiceName:
-		return q, Failure(http.StatusBadRequest, "no service has so long a name")
+		return q, withStatus(http.StatusBadRequest, "no service has so long a name")
 	case q.Since.After(q.Until):
-		return q, Failure(http.StatusBadRequest, "since is after until")
+		return q, withStatus(http.StatusBadRequest, "since is after until")
 	}
 	return q, nil
 }
@@ -145,7 +126,7 @@ func parseTime(values url.Values, name string, otherwise time.Time) (time.Time, 
 	}
 	at, err := time.Parse(time.RFC3339, text)
 	if err != nil || at.Year() < firstYear || at.Year() > lastYear {
-		return at, Failure(http.StatusBadRequest, "%s must be a time from %d to %d such as 2026-01-31T14:05:00Z; write %%2B for a +", name, firstYear, lastYear)
+		return at, withStatus(http.StatusBadRequest, "%s must be a time from %d to %d such as 2026-01-31T14:05:00Z; write %%2B for a +", name, firstYear, lastYear)
 	}
 	return at, nil
 }

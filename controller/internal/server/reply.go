@@ -1,6 +1,7 @@
 package server
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -48,27 +49,42 @@ func statusOf(err error) int {
 	}
 }
 
-func answer[T any](w http.ResponseWriter, reply T, err error) {
-	if err != nil {
-		refuse(w, err)
-		return
+// answer sends what ask gives, as JSON.
+func answer[R any](ask func(*http.Request) (R, error)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		reply, err := ask(r)
+		if err != nil {
+			refuse(w, err)
+			return
+		}
+		send(w, http.StatusOK, reply)
 	}
-	send(w, http.StatusOK, reply)
 }
 
-// Failure makes an error that is sent with the given status.
-func Failure(status int, format string, args ...any) error {
+// answerBody is answer for a request with a JSON body.
+func answerBody[T, R any](ask func(context.Context, T) (R, error)) http.HandlerFunc {
+	return answer(func(r *http.Request) (none R, err error) {
+		body, err := decode[T](r)
+		if err != nil {
+			return none, err
+		}
+		return ask(r.Context(), body)
+	})
+}
+
+// withStatus makes an error that is sent with the given status.
+func withStatus(status int, format string, args ...any) error {
 	return &api.Error{Status: status, Message: fmt.Sprintf(format, args...)}
 }
 
 func badBody(err error) error {
 	if tooLarge, ok := errors.AsType[*http.MaxBytesError](err); ok {
-		return Failure(http.StatusRequestEntityTooLarge, "the request is over the limit of %d KiB", tooLarge.Limit>>10)
+		return withStatus(http.StatusRequestEntityTooLarge, "the request is over the limit of %d KiB", tooLarge.Limit>>10)
 	}
 	if wrongType, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrongType.Field != "" {
-		return Failure(http.StatusBadRequest, "%s cannot be a JSON %.40s", wrongType.Field, wrongType.Value)
+		return withStatus(http.StatusBadRequest, "%s cannot be a JSON %.40s", wrongType.Field, wrongType.Value)
 	}
-	return Failure(http.StatusBadRequest, "the request is not the JSON object that this route takes: %.200v", err)
+	return withStatus(http.StatusBadRequest, "the request is not the JSON object that this route takes: %.200v", err)
 }
 
 // decode is strict, since a misspelt "for" would make a pause last for ever.

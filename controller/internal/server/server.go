@@ -9,82 +9,67 @@ import (
 
 	"github.com/waggle/waggle/controller/internal/history/query"
 	"github.com/waggle/waggle/controller/internal/server/intake"
+	"github.com/waggle/waggle/controller/internal/server/leader"
 	"github.com/waggle/waggle/controller/internal/server/peer"
 	"github.com/waggle/waggle/controller/internal/state/keys"
 	"github.com/waggle/waggle/pkg/api"
 )
 
-// Desk is what the leader does for operators. by is the caller's address.
-type Desk interface {
-	Status(ctx context.Context) (api.Status, error)
-	Pause(ctx context.Context, r api.PauseRequest, by string) (api.Outcome, error)
-	Resume(ctx context.Context, scope api.Scope, by string) (api.Outcome, error)
-	Pin(ctx context.Context, r api.PinRequest, by string) (api.Outcome, error)
-	Unpin(ctx context.Context, scope api.Scope, by string) (api.Outcome, error)
-	Rollback(ctx context.Context, r api.RollbackRequest, by string) (api.Outcome, error)
-}
-
 // Server has the routes of both ports.
 type Server struct {
 	// Token is the operator's own. Without one, the key gives it.
 	Token string
-	Ring  *keys.Ring
+	Keys  *keys.Cache
 	Link  *peer.Link
 	// Reports takes in what apps report.
 	Reports *intake.Gate
-	Archive *query.Archive
-	// Desk is nil unless this controller leads.
-	Desk func() Desk
-	// LeaderAddress is empty unless another controller leads.
-	LeaderAddress func() string
-	// Health is nil when the controller is well.
-	Health func() error
+	History *query.Querier
+	Leader  *leader.Current
+	Peers   peer.Directory
 	// Metrics answers Prometheus, for this controller alone.
 	Metrics http.Handler
 }
 
+type leaderHandler func(http.ResponseWriter, *http.Request, *leader.Leader)
+
 // route is one call of the API.
 type route struct {
 	pattern string
-	handle  func(http.ResponseWriter, *http.Request, Desk)
+	handle  leaderHandler
 }
 
 func routes() []route {
 	return []route{
-		{"GET /api/v1/status", func(w http.ResponseWriter, r *http.Request, desk Desk) {
-			status, err := desk.Status(r.Context())
-			answer(w, status, err)
-		}},
-		{"POST /api/v1/pause", command(Desk.Pause)},
-		{"POST /api/v1/resume", command(Desk.Resume)},
-		{"POST /api/v1/pin", command(Desk.Pin)},
-		{"POST /api/v1/unpin", command(Desk.Unpin)},
-		{"POST /api/v1/rollback", command(Desk.Rollback)},
+		{"GET /api/v1/status", status},
+		{"POST /api/v1/pause", command((*leader.Leader).Pause)},
+		{"POST /api/v1/resume", command((*leader.Leader).Resume)},
+		{"POST /api/v1/pin", command((*leader.Leader).Pin)},
+		{"POST /api/v1/unpin", command((*leader.Leader).Unpin)},
+		{"POST /api/v1/rollback", command((*leader.Leader).Rollback)},
 	}
 }
 
-func command[T any](do func(Desk, context.Context, T, string) (api.Outcome, error)) func(http.ResponseWriter, *http.Request, Desk) {
-	return func(w http.ResponseWriter, r *http.Request, desk Desk) {
-		body, err := decode[T](r)
-		if err != nil {
-			refuse(w, err)
-			return
-		}
-		outcome, err := do(desk, r.Context(), body, callerOf(r))
-		answer(w, outcome, err)
+func status(w http.ResponseWriter, r *http.Request, l *leader.Leader) {
+	answer(func(r *http.Request) (api.Status, error) { return l.Status(r.Context()) })(w, r)
+}
+
+func command[T any](do func(*leader.Leader, context.Context, T, string) (api.Outcome, error)) leaderHandler {
+	return func(w http.ResponseWriter, r *http.Request, l *leader.Leader) {
+		ask := func(ctx context.Context, body T) (api.Outcome, error) { return do(l, ctx, body, callerOf(r)) }
+		answerBody(ask)(w, r)
 	}
 }
 
 // Public serves port 7070.
 func (s *Server) Public() http.Handler {
-	return withReports(s.Reports.WithToken, s.withPage(s.guard(http.MaxBytesHandler(s.api(s.passToLeader), maxBody))))
+	return withReports(s.Reports.WithToken, s.withPage(s.authenticate(http.MaxBytesHandler(s.api(s.passToLeader), maxBody))))
 }
 
 // Internal serves port 7071, for the overlay networks.
 func (s *Server) Internal() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
-		if err := s.Health(); err != nil {
+		if err := s.Peers.Model.Snapshot().Ready(); err != nil {
 			http.Error(w, err.Error(), http.StatusServiceUnavailable)
 			return
 		}
@@ -94,7 +79,7 @@ func (s *Server) Internal() http.Handler {
 	// A request is passed on once at most, so two controllers cannot play catch.
 	mux.Handle(peer.Prefix+"/", http.MaxBytesHandler(s.fromPeer(s.api(noLeader)), maxBody))
 	mux.Handle("POST "+peer.Prefix+intake.PeerPath, http.MaxBytesHandler(s.fromPeer(http.HandlerFunc(s.Reports.FromPeer)), intake.MaxMessage))
-	mux.Handle("POST "+peer.Prefix+query.PeerPath, http.MaxBytesHandler(s.fromPeer(atOnce(partsAtOnce, "queries from other controllers")(s.historyPart)), maxBody))
+	mux.Handle("POST "+peer.Prefix+query.PeerPath, http.MaxBytesHandler(s.fromPeer(atOnce(partsAtOnce, "queries from other controllers")(answerBody(s.History.Own))), maxBody))
 	return withReports(s.Reports.FromTask, mux)
 }
 
@@ -104,30 +89,36 @@ func (s *Server) api(otherwise http.HandlerFunc) *http.ServeMux {
 	s.routeHistory(mux, otherwise)
 	inTurn := atOnce(callsAtOnce, "calls")
 	for _, route := range routes() {
-		mux.HandleFunc(route.pattern, inTurn(func(w http.ResponseWriter, r *http.Request) {
-			if desk := s.Desk(); desk != nil {
-				route.handle(w, r, desk)
-			} else {
-				otherwise(w, r)
-			}
-		}))
+		mux.HandleFunc(route.pattern, inTurn(s.onLeader(route.handle, otherwise)))
 	}
 	return mux
 }
 
-// guard stands before the router, so that no route can be added without it.
-func (s *Server) guard(next http.Handler) http.Handler {
+// onLeader serves a request that only the leader can answer. On a route that callers use, otherwise
+// is passToLeader; on its twin under peer.Prefix it is noLeader.
+func (s *Server) onLeader(handle leaderHandler, otherwise http.HandlerFunc) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if l := s.Leader.Get(); l != nil {
+			handle(w, r, l)
+		} else {
+			otherwise(w, r)
+		}
+	}
+}
+
+// authenticate stands before the router, so that no route can be added without it.
+func (s *Server) authenticate(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		token, err := s.token()
 		scheme, given, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 		switch {
 		case err != nil:
-			refuse(w, Failure(http.StatusServiceUnavailable, "%v", err))
+			refuse(w, withStatus(http.StatusServiceUnavailable, "%v", err))
 		case scheme == "" && r.Header.Get(proofHeader) != "":
 			s.withSession(w, r, next)
 		case !strings.EqualFold(scheme, "Bearer") || !keys.Same(strings.TrimSpace(given), token):
 			w.Header().Set("WWW-Authenticate", "Bearer")
-			refuse(w, Failure(http.StatusUnauthorized, "the token is missing or wrong; `waggle token` prints it in a controller's container"))
+			refuse(w, withStatus(http.StatusUnauthorized, "the token is missing or wrong; `waggle token` prints it in a controller's container"))
 		default:
 			next.ServeHTTP(w, r)
 		}
@@ -138,6 +129,6 @@ func (s *Server) token() (string, error) {
 	if s.Token != "" {
 		return s.Token, nil
 	}
-	key, err := s.Ring.Key()
+	key, err := s.Keys.Key()
 	return key.Token(), err
 }

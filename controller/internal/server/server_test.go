@@ -6,12 +6,18 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+
+	"go.uber.org/zap"
+
+	"github.com/waggle/waggle/controller/internal/server/leader"
+	"github.com/waggle/waggle/controller/internal/server/peer"
+	"github.com/waggle/waggle/controller/internal/state/lease"
 )
 
 func TestEveryRouteRefusesAMissingOrWrongToken(t *testing.T) {
 	const token = "the-right-token-0123"
 	reached := 0
-	server := &Server{Token: token, LeaderAddress: func() string { return "" }, Desk: func() Desk { reached++; return nil }}
+	server := &Server{Token: token, Leader: &leader.Current{}, Peers: peer.Directory{Lease: lease.New(nil, "node", zap.NewNop())}}
 	public := server.Public()
 	ask := func(pattern, authorization string) int {
 		method, path, _ := strings.Cut(pattern, " ")
@@ -19,6 +25,9 @@ func TestEveryRouteRefusesAMissingOrWrongToken(t *testing.T) {
 		request.Header.Set("Authorization", authorization)
 		reply := httptest.NewRecorder()
 		public.ServeHTTP(reply, request)
+		if strings.Contains(reply.Body.String(), "no controller leads") {
+			reached++
+		}
 		return reply.Code
 	}
 	for _, route := range routes() {

@@ -67,15 +67,15 @@ func (s *Server) withPage(rest http.Handler) http.Handler {
 
 	protection := http.NewCrossOriginProtection()
 	protection.SetDenyHandler(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		refuse(w, Failure(http.StatusForbidden, "the request came from another site, or through a proxy that changed its Host header"))
+		refuse(w, withStatus(http.StatusForbidden, "the request came from another site, or through a proxy that changed its Host header"))
 	}))
 	return protection.Handler(mux)
 }
 
 func (s *Server) signer() (signer, error) {
-	key, err := s.Ring.Key()
+	key, err := s.Keys.Key()
 	if err != nil {
-		return signer{}, Failure(http.StatusServiceUnavailable, "%v", err)
+		return signer{}, withStatus(http.StatusServiceUnavailable, "%v", err)
 	}
 	token, err := s.token()
 	return signer{key, token}, err
@@ -87,7 +87,7 @@ func (s *Server) withSession(w http.ResponseWriter, r *http.Request, next http.H
 	case err != nil:
 		refuse(w, err)
 	case !signer.accepts(r, time.Now()):
-		refuse(w, Failure(http.StatusUnauthorized, "the session has ended; sign in again"))
+		refuse(w, withStatus(http.StatusUnauthorized, "the session has ended; sign in again"))
 	default:
 		next.ServeHTTP(w, r)
 	}
@@ -112,7 +112,7 @@ func (s *Server) signIn(w http.ResponseWriter, r *http.Request) {
 	case err != nil:
 		refuse(w, err)
 	case !keys.Same(strings.TrimSpace(body.Token), signer.token):
-		refuse(w, Failure(http.StatusUnauthorized, "that is not the token"))
+		refuse(w, withStatus(http.StatusUnauthorized, "that is not the token"))
 	default:
 		until := time.Now().Add(sessionLasts).UTC()
 		cookie := signer.issue(until)
@@ -126,5 +126,9 @@ func (s *Server) signOut(w http.ResponseWriter, r *http.Request) {
 	if err == nil {
 		signer.setCookie(w, r, "", -time.Second)
 	}
-	answer(w, struct{}{}, err)
+	if err != nil {
+		refuse(w, err)
+		return
+	}
+	send(w, http.StatusOK, struct{}{})
 }

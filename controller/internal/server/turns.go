@@ -22,7 +22,7 @@ func atOnce(most int, what string) func(http.HandlerFunc) http.HandlerFunc {
 				next(w, r)
 			default:
 				w.Header().Set("Retry-After", "1")
-				refuse(w, Failure(http.StatusTooManyRequests, "this controller is busy with %d %s, which is its limit; try again in a moment", most, what))
+				refuse(w, withStatus(http.StatusTooManyRequests, "this controller is busy with %d %s, which is its limit; try again in a moment", most, what))
 			}
 		}
 	}

@@ -3,13 +3,24 @@
 package state
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
+
+	"github.com/waggle/waggle/controller/internal/failure"
+	"github.com/waggle/waggle/controller/internal/swarm"
 )
 
+// Configs is the part of Swarm that state is kept in.
+type Configs interface {
+	Config(ctx context.Context, name string) (swarm.Config, error)
+	Configs(ctx context.Context, kind string) ([]swarm.Config, error)
+	PutConfig(ctx context.Context, config swarm.Config) error
+	RemoveConfig(ctx context.Context, name string) error
+}
+
 // ErrUnreadable marks a value that is damaged or from a newer version.
-var ErrUnreadable = errors.New("remove it with")
+var ErrUnreadable = errors.New("a config cannot be read")
 
 // Decode reads the value of the named config, whose format may be up to newest.
 // An error names the config and the way out, and never quotes the value.
@@ -19,7 +30,7 @@ func Decode[T any](config string, data []byte, newest int) (T, error) {
 	_ = json.Unmarshal(data, &head) // a failure leaves the format at 0
 	switch {
 	case head.Format > newest:
-		return none, fmt.Errorf("config %s is from a newer Waggle; upgrade, or %w `docker config rm %[1]s`", config, ErrUnreadable)
+		return none, failure.New(ErrUnreadable, "config %s is from a newer Waggle; upgrade, or remove it with `docker config rm %[1]s`", config)
 	case head.Format < 1 || json.Unmarshal(data, &value) != nil:
 		return none, Damaged(config)
 	}
@@ -28,5 +39,5 @@ func Decode[T any](config string, data []byte, newest int) (T, error) {
 
 // Damaged is the error for a config whose value makes no sense.
 func Damaged(config string) error {
-	return fmt.Errorf("config %s is damaged; %w `docker config rm %[1]s`", config, ErrUnreadable)
+	return failure.New(ErrUnreadable, "config %s is damaged; remove it with `docker config rm %[1]s`", config)
 }

@@ -69,8 +69,8 @@ func (c *Client) Configs(ctx context.Context, kind string) ([]Config, error) {
 	return configs, nil
 }
 
-// Guarded gives a Client on the same connection that changes a config only once permit has returned nil.
-func (c *Client) Guarded(permit func(context.Context) error) *Client {
+// Fenced gives a Client on the same connection that changes a config only once permit has returned nil.
+func (c *Client) Fenced(permit func(context.Context) error) *Client {
 	return &Client{connection: c.connection, permit: permit}
 }
 

@@ -3,9 +3,9 @@ package writer
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
+	"github.com/waggle/waggle/controller/internal/deploy"
 	"github.com/waggle/waggle/controller/internal/state/rollback"
 	"github.com/waggle/waggle/controller/internal/swarm"
 )
@@ -13,9 +13,9 @@ import (
 // ErrNotFailed means that the rollout has not failed after all. Nothing was written.
 var ErrNotFailed = errors.New("no new task has failed")
 
-// Secure saves the spec from before the running update, and gives its shape. That is empty if
+// SaveGood saves the spec from before the running update, and gives its shape. That is empty if
 // Swarm has lost the spec already, so that a write can do no further harm.
-func (w *Writer) Secure(ctx context.Context, seen *swarm.Service) (swarm.Fingerprint, error) {
+func (w *Writer) SaveGood(ctx context.Context, seen *swarm.Service) (swarm.Fingerprint, error) {
 	service, both, err := w.inspect(ctx, seen)
 	if err != nil {
 		return "", err
@@ -27,7 +27,7 @@ func (w *Writer) Secure(ctx context.Context, seen *swarm.Service) (swarm.Fingerp
 	switch {
 	case !errors.Is(err, rollback.ErrNone):
 		return good.Shape(), err
-	case rollback.Deployed(service, both) && service.Updating.RollsBack:
+	case deploy.Reshaped(service, both) && service.Updating.RollsBack:
 		return "", errors.New("the spec from before the deploy is too large to save, so growth waits for the end of the update")
 	default:
 		return "", nil
@@ -55,11 +55,7 @@ func (w *Writer) Undo(ctx context.Context, seen *swarm.Service, count int, suspe
 	if err != nil {
 		return err
 	}
-	spec, err = spec.WithReplicas(count)
-	if err != nil {
-		return fmt.Errorf("%w that can be used: %w", rollback.ErrNone, err)
-	}
-	return w.post(ctx, service, spec)
+	return w.restore(ctx, service, spec, count)
 }
 
 // checkRollout refuses a write into a paused update, which it would resume, and into a running one

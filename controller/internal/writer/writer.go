@@ -4,9 +4,9 @@ package writer
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
+	"github.com/waggle/waggle/controller/internal/failure"
 	"github.com/waggle/waggle/controller/internal/state/rollback"
 	"github.com/waggle/waggle/controller/internal/swarm"
 )
@@ -18,13 +18,13 @@ var (
 	// ErrNotLeading means that the lease had ended. Nothing was written.
 	ErrNotLeading = errors.New("this controller no longer leads")
 	// ErrUnclear means that the write was sent, and may or may not be applied.
-	ErrUnclear = errors.New("no clear answer")
+	ErrUnclear = errors.New("the write got no clear answer")
 )
 
 // Writer writes counts while its controller has the lease.
 type Writer struct {
 	Docker *swarm.Client
-	Specs  *rollback.Keeper
+	Specs  *rollback.Store
 	// LeaseEnd is when the present term ends. It may wait for a renewal.
 	LeaseEnd func() time.Time
 }
@@ -62,11 +62,15 @@ func (w *Writer) Rollback(ctx context.Context, id string, least int) (int, error
 		return 0, err
 	}
 	count := max(service.Replicas, least)
-	spec, err = spec.WithReplicas(count)
+	return count, w.restore(ctx, service, spec, count)
+}
+
+func (w *Writer) restore(ctx context.Context, service *swarm.Service, saved swarm.Spec, count int) error {
+	spec, err := saved.WithReplicas(count)
 	if err != nil {
-		return 0, fmt.Errorf("%w that can be used: %w", rollback.ErrNone, err)
+		return failure.New(rollback.ErrNone, "no saved spec that can be used: %w", err)
 	}
-	return count, w.post(ctx, service, spec)
+	return w.post(ctx, service, spec)
 }
 
 // inspect reads a service that must still be as seen.
@@ -101,6 +105,6 @@ func (w *Writer) post(ctx context.Context, service *swarm.Service, spec swarm.Sp
 	case err == nil, errors.Is(err, swarm.ErrRefused), errors.Is(err, swarm.ErrNotFound):
 		return err
 	default:
-		return fmt.Errorf("%w: %w", ErrUnclear, err)
+		return failure.New(ErrUnclear, "no clear answer: %w", err)
 	}
 }

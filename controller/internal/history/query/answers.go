@@ -9,7 +9,7 @@ import (
 )
 
 // History lists events, and the gaps among them. The query must be complete.
-func (a *Archive) History(ctx context.Context, q api.Query) (api.History, error) {
+func (a *Querier) History(ctx context.Context, q api.Query) (api.History, error) {
 	var err error
 	q.Service, err = a.name(ctx, q.Service)
 	if err != nil {
@@ -25,7 +25,7 @@ func (a *Archive) History(ctx context.Context, q api.Query) (api.History, error)
 }
 
 // Series gives a service's numbers.
-func (a *Archive) Series(ctx context.Context, q api.Query) (api.Series, error) {
+func (a *Querier) Series(ctx context.Context, q api.Query) (api.Series, error) {
 	var err error
 	q.Service, err = a.name(ctx, q.Service)
 	if err != nil {
@@ -38,7 +38,7 @@ func (a *Archive) Series(ctx context.Context, q api.Query) (api.Series, error) {
 }
 
 // Trends gives every service's wanted count.
-func (a *Archive) Trends(ctx context.Context, q api.Query) (api.Trends, error) {
+func (a *Querier) Trends(ctx context.Context, q api.Query) (api.Trends, error) {
 	parts, missing := a.gather(ctx, Question{Trends: &q})
 	trends := mergeTrends(parts)
 	trends.Missing = missing
@@ -46,7 +46,7 @@ func (a *Archive) Trends(ctx context.Context, q api.Query) (api.Trends, error) {
 }
 
 // Explain gives what was in force for a service at a time.
-func (a *Archive) Explain(ctx context.Context, service string, at time.Time) (api.Explanation, error) {
+func (a *Querier) Explain(ctx context.Context, service string, at time.Time) (api.Explanation, error) {
 	service, err := a.name(ctx, service)
 	if err != nil {
 		return api.Explanation{}, err
@@ -85,7 +85,7 @@ func lastOf(service string, until time.Time, kinds ...api.EventKind) api.Query {
 }
 
 // name takes that of a service which exists, or of one that is gone and has a history.
-func (a *Archive) name(ctx context.Context, typed string) (string, error) {
+func (a *Querier) name(ctx context.Context, typed string) (string, error) {
 	if typed == "" {
 		return "", nil
 	}

@@ -37,8 +37,8 @@ type Store interface {
 	Segments(ctx context.Context, service string, since, until time.Time) ([]history.Segment, error)
 }
 
-// Archive is the history of all controllers together.
-type Archive struct {
+// Querier reads the history of all controllers together.
+type Querier struct {
 	Store Store
 	Link  *peer.Link
 	// Others lists the other controllers, and Node names this one's.
@@ -76,7 +76,7 @@ type Part struct {
 }
 
 // Own answers from this controller's store.
-func (a *Archive) Own(ctx context.Context, q Question) (part Part, err error) {
+func (a *Querier) Own(ctx context.Context, q Question) (part Part, err error) {
 	part.Events = make([]api.History, len(q.Events))
 	for i := 0; i < len(q.Events) && err == nil; i++ {
 		part.Events[i], err = a.Store.Events(ctx, q.Events[i])
@@ -103,7 +103,7 @@ func (a *Archive) Own(ctx context.Context, q Question) (part Part, err error) {
 func epoch() time.Time { return time.Unix(0, 0).UTC() }
 
 // gather gives the parts that could be read, and a sentence for each that could not.
-func (a *Archive) gather(ctx context.Context, q Question) (parts []Part, missing []string) {
+func (a *Querier) gather(ctx context.Context, q Question) (parts []Part, missing []string) {
 	ctx, cancel := context.WithTimeout(ctx, partTimeout)
 	defer cancel()
 	controllers := []peer.Controller{{Node: a.Node()}}
@@ -134,7 +134,7 @@ func (a *Archive) gather(ctx context.Context, q Question) (parts []Part, missing
 	return parts, missing
 }
 
-func (a *Archive) ask(ctx context.Context, address string, q Question) (part Part, err error) {
+func (a *Querier) ask(ctx context.Context, address string, q Question) (part Part, err error) {
 	if address == "" {
 		return part, errors.New("it is not running")
 	}

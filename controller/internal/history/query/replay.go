@@ -28,7 +28,7 @@ type details struct {
 }
 
 // Replay runs the decision over a service's history. It keeps a core busy, so it runs one at a time.
-func (a *Archive) Replay(ctx context.Context, request api.ReplayRequest) (api.Replay, error) {
+func (a *Querier) Replay(ctx context.Context, request api.ReplayRequest) (api.Replay, error) {
 	now := time.Now()
 	plan, err := replay.NewPlan(request, a.Defaults, now)
 	if err != nil {
@@ -47,7 +47,7 @@ func (a *Archive) Replay(ctx context.Context, request api.ReplayRequest) (api.Re
 	return plan.Run(ctx, a.recording(ctx, service, plan.Start(), plan.Until, now))
 }
 
-func (a *Archive) recording(ctx context.Context, service string, since, until, now time.Time) replay.Recording {
+func (a *Querier) recording(ctx context.Context, service string, since, until, now time.Time) replay.Recording {
 	question := Question{
 		Events: []api.Query{
 			{Service: service, Since: epoch(), Until: until, Kinds: []api.EventKind{api.PolicySet}, Limit: mostPolicies},
@@ -80,7 +80,7 @@ func (a *Archive) recording(ctx context.Context, service string, since, until, n
 	return r
 }
 
-func (a *Archive) ownDetails(ctx context.Context, q api.Query) (f details, err error) {
+func (a *Querier) ownDetails(ctx context.Context, q api.Query) (f details, err error) {
 	f.Segments, err = a.Store.Segments(ctx, q.Service, q.Since, q.Until)
 	if err != nil {
 		return f, err

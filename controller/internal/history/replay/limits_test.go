@@ -40,7 +40,7 @@ func TestAReplayTooLargeOrTooSlowIsRefused(t *testing.T) {
 
 func TestASecondReplayIsRefusedUntilTheFirstEnds(t *testing.T) {
 	t.Parallel()
-	a, request := &query.Archive{}, api.ReplayRequest{Service: "web"}
+	a, request := &query.Querier{}, api.ReplayRequest{Service: "web"}
 	a.Resolve = func(string) (string, error) {
 		_, err := a.Replay(t.Context(), request)
 		wantRefusal(t, err, failure.ErrUnavailable, "another replay")

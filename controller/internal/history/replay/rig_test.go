@@ -187,7 +187,7 @@ func (p *past) waves() {
 func noOthers() []peer.Controller { return nil }
 
 func (p *past) try(r api.ReplayRequest) (api.Replay, error) {
-	a := &query.Archive{
+	a := &query.Querier{
 		Store: p.store, Node: func() string { return "m1" }, Others: noOthers,
 		Resolve: func(name string) (string, error) { return name, nil },
 	}

@@ -11,6 +11,8 @@ import (
 	"net/http"
 	"net/netip"
 	"time"
+
+	"github.com/waggle/waggle/controller/internal/failure"
 )
 
 const (
@@ -22,7 +24,7 @@ const (
 )
 
 // ErrUnclear means that an order was sent, and may or may not be carried out.
-var ErrUnclear = errors.New("no clear answer")
+var ErrUnclear = errors.New("the order got no clear answer")
 
 // Order asks for one task to be stopped.
 type Order struct {
@@ -51,10 +53,10 @@ func Ask(ctx context.Context, address netip.AddrPort, order Order) error {
 	// No proxy, no redirect, and no kept connection that may have died.
 	transport := &http.Transport{DialContext: (&net.Dialer{Timeout: 2 * time.Second}).DialContext, DisableKeepAlives: true}
 	reply, err := transport.RoundTrip(request)
-	if failure, ok := errors.AsType[*net.OpError](err); ok && failure.Op == "dial" {
-		return fmt.Errorf("cannot connect to the restarter: %w", failure)
+	if refusal, ok := errors.AsType[*net.OpError](err); ok && refusal.Op == "dial" {
+		return fmt.Errorf("cannot connect to the restarter: %w", refusal)
 	} else if err != nil {
-		return fmt.Errorf("%w from the restarter: %w", ErrUnclear, err)
+		return failure.New(ErrUnclear, "no clear answer from the restarter: %w", err)
 	}
 	defer func() { _ = reply.Body.Close() }()
 	if reply.StatusCode == http.StatusAccepted {

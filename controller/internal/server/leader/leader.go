@@ -4,71 +4,78 @@ package leader
 import (
 	"context"
 	"errors"
-	"slices"
-	"strings"
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
 
 	"github.com/waggle/waggle/controller/internal/failure"
+	"github.com/waggle/waggle/controller/internal/history"
 	"github.com/waggle/waggle/controller/internal/model"
+	"github.com/waggle/waggle/controller/internal/monitor/metrics"
+	"github.com/waggle/waggle/controller/internal/outlier"
 	"github.com/waggle/waggle/controller/internal/scaler"
 	"github.com/waggle/waggle/controller/internal/source/report"
 	"github.com/waggle/waggle/controller/internal/state"
+	"github.com/waggle/waggle/controller/internal/state/keys"
+	"github.com/waggle/waggle/controller/internal/state/lease"
 	"github.com/waggle/waggle/controller/internal/state/override"
 	"github.com/waggle/waggle/controller/internal/writer"
 	"github.com/waggle/waggle/pkg/api"
 )
 
-// Desk lasts for one term of leadership.
-type Desk struct {
+// Leader lasts for one term of leadership.
+type Leader struct {
 	Model     *model.Reconciler
 	Scaler    *scaler.Scaler
-	Overrides *override.Book
+	Overrides *override.Store
 	Writer    *writer.Writer
 	Reports   *report.Store
+	Replacer  *outlier.Replacer
+	Lease     *lease.Lease
+	Keys      *keys.Cache
+	History   *history.History
+	Metrics   *metrics.Term
 	Log       *zap.Logger
 
 	NodeID string
 	Since  time.Time
-	// Warnings lists the faults of the controller's other parts.
-	Warnings func() []error
+	// Warnings are the faults in the controller's settings.
+	Warnings []error
 	Sources  func() []api.Source
 }
 
-// findService looks a service up by its name or its ID.
-func findService(world *model.Snapshot, name string) (*model.Service, error) {
-	if service := world.Services[name]; service != nil {
-		return service, nil
+// Current holds this controller's Leader while it leads, and is ready to.
+type Current struct{ atomic.Pointer[Leader] }
+
+// Get is nil unless this controller leads. It reads the clock, since after a
+// freeze a request may come before the term's end is noticed.
+func (c *Current) Get() *Leader {
+	if l := c.Load(); l != nil && l.Lease.Held() {
+		return l
 	}
-	var alike []string
-	for _, service := range world.Services {
-		if strings.EqualFold(service.Name, name) { // Swarm allows no two that differ only in case
-			return service, nil
-		}
-		if strings.HasSuffix(service.Name, "_"+name) {
-			alike = append(alike, service.Name)
-		}
-	}
-	slices.Sort(alike)
-	if len(alike) > 0 {
-		return nil, failure.New(failure.ErrNotFound, "no service is named %.100q; did you mean %s?", name, strings.Join(alike[:min(3, len(alike))], " or "))
-	}
-	return nil, failure.New(failure.ErrNotFound, "no service is named %.100q; `waggle status` lists them", name)
+	return nil
 }
 
-// ServiceName gives a service's name as Swarm spells it.
-func ServiceName(world *model.Snapshot, typed string) (string, error) {
-	service, err := findService(world, typed)
-	if err != nil {
-		return "", err
+// Metrics is nil unless this controller leads.
+func (c *Current) Metrics() *metrics.Term {
+	if l := c.Get(); l != nil {
+		return l.Metrics
 	}
-	return service.Name, nil
+	return nil
+}
+
+// Reports is nil unless this controller leads.
+func (c *Current) Reports() *report.Store {
+	if l := c.Get(); l != nil {
+		return l.Reports
+	}
+	return nil
 }
 
 // freshWorld reads the Swarm anew, for a service that was deployed a moment ago.
-func (d *Desk) freshWorld(ctx context.Context) (*model.Snapshot, error) {
-	world, err := d.Model.Fresh(ctx)
+func (l *Leader) freshWorld(ctx context.Context) (*model.Snapshot, error) {
+	world, err := l.Model.Fresh(ctx)
 	return world, classify(err)
 }
 

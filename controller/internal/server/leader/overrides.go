@@ -21,27 +21,27 @@ const (
 	longestOverride = 366 * 24 * time.Hour
 )
 
-// Pause implements server.Desk.
-func (d *Desk) Pause(ctx context.Context, r api.PauseRequest, by string) (api.Outcome, error) {
-	return d.set(ctx, api.Override{Kind: api.Pause, Scope: r.Scope, By: by}, r.For)
+// Pause stops the scaling of a scope. Here and below, by is the caller's address.
+func (l *Leader) Pause(ctx context.Context, r api.PauseRequest, by string) (api.Outcome, error) {
+	return l.set(ctx, api.Override{Kind: api.Pause, Scope: r.Scope, By: by}, r.For)
 }
 
-// Pin implements server.Desk.
-func (d *Desk) Pin(ctx context.Context, r api.PinRequest, by string) (api.Outcome, error) {
+// Pin holds a scope at a count.
+func (l *Leader) Pin(ctx context.Context, r api.PinRequest, by string) (api.Outcome, error) {
 	if r.Count == nil || *r.Count < 0 || *r.Count > maxPin {
 		return api.Outcome{}, failure.New(failure.ErrInvalid, "a pin needs a count from 0 to %d", maxPin)
 	}
-	return d.set(ctx, api.Override{Kind: api.Pin, Scope: r.Scope, Count: r.Count, AtLeast: r.AtLeast, By: by}, r.For)
+	return l.set(ctx, api.Override{Kind: api.Pin, Scope: r.Scope, Count: r.Count, AtLeast: r.AtLeast, By: by}, r.For)
 }
 
-// Resume implements server.Desk.
-func (d *Desk) Resume(ctx context.Context, scope api.Scope, by string) (api.Outcome, error) {
-	return d.lift(ctx, api.Override{Kind: api.Pause, Scope: scope, By: by})
+// Resume lifts a pause.
+func (l *Leader) Resume(ctx context.Context, scope api.Scope, by string) (api.Outcome, error) {
+	return l.lift(ctx, api.Override{Kind: api.Pause, Scope: scope, By: by})
 }
 
-// Unpin implements server.Desk.
-func (d *Desk) Unpin(ctx context.Context, scope api.Scope, by string) (api.Outcome, error) {
-	return d.lift(ctx, api.Override{Kind: api.Pin, Scope: scope, By: by})
+// Unpin lifts a pin.
+func (l *Leader) Unpin(ctx context.Context, scope api.Scope, by string) (api.Outcome, error) {
+	return l.lift(ctx, api.Override{Kind: api.Pin, Scope: scope, By: by})
 }
 
 // verbs gives the log messages for setting and for lifting a kind of override.
@@ -52,12 +52,12 @@ func verbs(kind api.OverrideKind) (set, lifted string) {
 	return "paused", "resumed"
 }
 
-func (d *Desk) set(ctx context.Context, o api.Override, length string) (api.Outcome, error) {
+func (l *Leader) set(ctx context.Context, o api.Override, length string) (api.Outcome, error) {
 	lasts, err := parseLength(length)
 	if err != nil {
 		return api.Outcome{}, err
 	}
-	t, err := d.resolve(ctx, o)
+	t, err := l.resolve(ctx, o)
 	switch {
 	case err != nil:
 		return api.Outcome{}, err
@@ -70,20 +70,20 @@ func (d *Desk) set(ctx context.Context, o api.Override, length string) (api.Outc
 	if lasts > 0 {
 		t.Until = t.Since.Add(lasts)
 	}
-	if err := d.Overrides.Put(ctx, t.Entry); err != nil {
+	if err := l.Overrides.Put(ctx, t.Entry); err != nil {
 		return api.Outcome{}, classify(err)
 	}
 	verb, _ := verbs(o.Kind)
-	d.Log.Info(verb, append(t.Fields(), zap.String("by", o.By))...)
-	if err := d.Scaler.Reconsider(ctx); err != nil {
+	l.Log.Info(verb, append(t.Fields(), zap.String("by", o.By))...)
+	if err := l.Scaler.Reconsider(ctx); err != nil {
 		return api.Outcome{}, classify(err)
 	}
 	message := describe(t.Override)
-	if pause, paused := d.Overrides.Now().For(api.Pause, t.member(), time.Now()); paused && o.Kind == api.Pin {
+	if pause, paused := l.Overrides.Now().For(api.Pause, t.member(), time.Now()); paused && o.Kind == api.Pin {
 		message += fmt.Sprintf(" It takes effect when the pause of %s ends.", pause.Scope)
 	}
 	if o.Kind == api.Pin {
-		message += waitsForUpdates(d.Model.Snapshot(), t.Override)
+		message += waitsForUpdates(l.Model.Snapshot(), t.Override)
 	}
 	return api.Outcome{Changed: true, Message: message, Override: &t.Override}, nil
 }
@@ -101,38 +101,38 @@ func describe(o api.Override) string {
 	return text + "."
 }
 
-func (d *Desk) lift(ctx context.Context, o api.Override) (api.Outcome, error) {
-	t, err := d.resolve(ctx, o)
+func (l *Leader) lift(ctx context.Context, o api.Override) (api.Outcome, error) {
+	t, err := l.resolve(ctx, o)
 	if err != nil {
 		return api.Outcome{}, err
 	}
-	lifted, err := d.Overrides.Lift(ctx, t.Entry)
+	lifted, err := l.Overrides.Lift(ctx, t.Entry)
 	if err != nil {
 		return api.Outcome{}, classify(err)
 	}
 	state, verb := verbs(o.Kind)
-	wider, still := d.Overrides.Now().For(o.Kind, t.member(), time.Now())
+	wider, still := l.Overrides.Now().For(o.Kind, t.member(), time.Now())
 	switch {
 	case !lifted && t.emptyStack:
 		return api.Outcome{}, t.noStack()
 	case !lifted && still:
 		return api.Outcome{}, failure.New(failure.ErrConflict, "%s is %s by the %s of %s; lift that one", t.Scope, state, o.Kind, wider.Scope)
 	case !lifted:
-		return api.Outcome{Message: fmt.Sprintf("There was no %s of %s.%s", o.Kind, t.Scope, d.others(o.Kind, t))}, nil
+		return api.Outcome{Message: fmt.Sprintf("There was no %s of %s.%s", o.Kind, t.Scope, l.others(o.Kind, t))}, nil
 	}
-	d.Log.Info(verb, append(t.Fields(), zap.String("by", o.By))...)
-	message := fmt.Sprintf("Lifted the %s of %s.%s", o.Kind, t.Scope, d.others(o.Kind, t))
+	l.Log.Info(verb, append(t.Fields(), zap.String("by", o.By))...)
+	message := fmt.Sprintf("Lifted the %s of %s.%s", o.Kind, t.Scope, l.others(o.Kind, t))
 	if still {
 		message += fmt.Sprintf(" It is still %s by that of %s.", state, wider.Scope)
 	}
-	_ = d.Scaler.Reconsider(ctx) // or else at its next sample
+	_ = l.Scaler.Reconsider(ctx) // or else at its next sample
 	return api.Outcome{Changed: true, Message: message}, nil
 }
 
 // others warns that lifting a wide override leaves the narrower ones.
-func (d *Desk) others(kind api.OverrideKind, t target) string {
+func (l *Leader) others(kind api.OverrideKind, t target) string {
 	var scopes []string
-	for _, o := range d.Overrides.Now().InForce(time.Now()) {
+	for _, o := range l.Overrides.Now().InForce(time.Now()) {
 		if o.Kind == kind && (t.All || t.Stack != "" && strings.HasPrefix(o.Service, t.Stack+"_")) {
 			scopes = append(scopes, o.String())
 		}
@@ -176,18 +176,18 @@ func (t target) noStack() error {
 	return failure.New(failure.ErrNotFound, "no stack is named %.100q; `docker stack ls` lists them", t.Stack)
 }
 
-func (d *Desk) resolve(ctx context.Context, o api.Override) (target, error) {
+func (l *Leader) resolve(ctx context.Context, o api.Override) (target, error) {
 	o.Service, o.Stack = strings.TrimSpace(o.Service), strings.TrimSpace(o.Stack)
 	if o.Scope != (api.Scope{All: true}) && (o.All || (o.Service == "") == (o.Stack == "")) {
 		return target{}, failure.New(failure.ErrInvalid, "name one of a service, a stack, or all")
 	}
 	t := target{Entry: override.Entry{Override: o}}
-	world, err := d.freshWorld(ctx)
+	world, err := l.freshWorld(ctx)
 	if err != nil {
 		return t, err
 	}
 	if o.Service != "" {
-		t.service, err = findService(world, o.Service)
+		t.service, err = world.Find(o.Service)
 		if err == nil {
 			t.Service, t.ServiceID = t.service.Name, t.service.ID
 		}

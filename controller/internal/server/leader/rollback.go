@@ -15,24 +15,24 @@ import (
 	"github.com/waggle/waggle/pkg/api"
 )
 
-// Rollback implements server.Desk.
-func (d *Desk) Rollback(ctx context.Context, r api.RollbackRequest, by string) (api.Outcome, error) {
+// Rollback returns a service to its spec from before the last deploy.
+func (l *Leader) Rollback(ctx context.Context, r api.RollbackRequest, by string) (api.Outcome, error) {
 	name := strings.TrimSpace(r.Service)
 	if name == "" {
 		return api.Outcome{}, failure.New(failure.ErrInvalid, "name a service")
 	}
-	world, err := d.freshWorld(ctx)
+	world, err := l.freshWorld(ctx)
 	if err != nil {
 		return api.Outcome{}, err
 	}
-	service, err := findService(world, name)
+	service, err := world.Find(name)
 	if err != nil {
 		return api.Outcome{}, err
 	}
 	if !asksForScaling(service) {
 		return api.Outcome{}, failure.New(failure.ErrConflict, "Waggle does not manage %s; use `docker service rollback`", service.Name)
 	}
-	record, err := d.Scaler.Record(ctx, service.ID)
+	record, err := l.Scaler.Record(ctx, service.ID)
 	if err != nil {
 		return api.Outcome{}, classify(err)
 	}
@@ -40,7 +40,7 @@ func (d *Desk) Rollback(ctx context.Context, r api.RollbackRequest, by string) (
 		return api.Outcome{}, failure.New(failure.ErrConflict, "the last deploy of %s failed, and Waggle has rolled it back already", service.Name)
 	}
 
-	count, err := d.Writer.Rollback(ctx, service.ID, max(record.Restore, record.Guard.Count))
+	count, err := l.Writer.Rollback(ctx, service.ID, max(record.Restore, record.Guard.Count))
 	switch {
 	case errors.Is(err, writer.ErrUnclear):
 		return api.Outcome{}, failure.New(failure.ErrUnclear, "%s may or may not be rolled back; see `docker service inspect %[1]s`: %v", service.Name, err)
@@ -51,8 +51,8 @@ func (d *Desk) Rollback(ctx context.Context, r api.RollbackRequest, by string) (
 	case err != nil:
 		return api.Outcome{}, classify(err)
 	}
-	d.Model.Touch(service.ID)
-	d.Log.Info("rolled back", zap.String("service", service.Name), zap.Int("replicas", count), zap.String("by", by))
+	l.Model.Touch(service.ID)
+	l.Log.Info("rolled back", zap.String("service", service.Name), zap.Int("replicas", count), zap.String("by", by))
 	message := fmt.Sprintf("Rolling %s back to its spec from before the last deploy, at a count of %d.", service.Name, count)
 	return api.Outcome{Changed: true, Message: message}, nil
 }

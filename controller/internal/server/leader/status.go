@@ -5,26 +5,27 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/waggle/waggle/controller/internal/model"
 	"github.com/waggle/waggle/pkg/api"
 )
 
-// Status implements server.Desk.
-func (d *Desk) Status(ctx context.Context) (api.Status, error) {
-	view, err := d.Scaler.View(ctx)
+// Status is the present state of every service, and what is wrong.
+func (l *Leader) Status(ctx context.Context) (api.Status, error) {
+	view, err := l.Scaler.View(ctx)
 	if err != nil {
 		return api.Status{}, classify(err)
 	}
-	now, world, overrides := time.Now(), d.Model.Snapshot(), d.Overrides.Now()
+	now, world, overrides := time.Now(), l.Model.Snapshot(), l.Overrides.Now()
 	status := api.Status{
-		At: now.UTC(), Leader: api.Leader{Node: world.NodeName(d.NodeID), Since: d.Since.UTC()},
-		Services: view.Services, TotalReplicas: view.Total, MaxTotalReplicas: d.Scaler.MaxTotal,
+		At: now.UTC(), Leader: api.Leader{Node: world.NodeName(l.NodeID), Since: l.Since.UTC()},
+		Services: view.Services, TotalReplicas: view.Total, MaxTotalReplicas: l.Scaler.MaxTotal,
 		LabelProblems: labelProblems(world), NodesWithoutAgent: nodesWithoutAgent(world),
-		Overrides: overrides.InForce(now), Sources: d.Sources(), Reports: d.Reports.Status(), Warnings: []string{},
+		Overrides: overrides.InForce(now), Sources: l.Sources(), Reports: l.Reports.Status(), Warnings: []string{},
 	}
-	faults := append(d.Warnings(), overrides.Err, world.OtherInstall())
+	faults := append(l.faults(), overrides.Err, world.OtherInstall())
 	if world.Err != nil {
 		faults = append(faults, fmt.Errorf("no answer from Docker since %s: %w", world.FailingSince.UTC().Format(time.RFC3339), world.Err))
 	}
@@ -34,6 +35,17 @@ func (d *Desk) Status(ctx context.Context) (api.Status, error) {
 		}
 	}
 	return status, nil
+}
+
+// faults are those that belong to no one service. Any may be nil.
+func (l *Leader) faults() []error {
+	_, err := l.Keys.Key()
+	faults := slices.Concat([]error{err}, l.Warnings, []error{l.Lease.Fault()})
+	if fault := l.History.Fault(); fault != nil {
+		// A database's error can have several lines.
+		faults = append(faults, fmt.Errorf("the history is not being written: %.400s", strings.Join(strings.Fields(fault.Error()), " ")))
+	}
+	return append(faults, l.Replacer.Warnings()...)
 }
 
 func labelProblems(world *model.Snapshot) []api.LabelProblems {

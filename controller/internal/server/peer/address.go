@@ -1,11 +1,53 @@
 package peer
 
 import (
+	"maps"
 	"net/netip"
+	"slices"
+	"strings"
 
 	"github.com/waggle/waggle/controller/internal/model"
+	"github.com/waggle/waggle/controller/internal/state/lease"
 	"github.com/waggle/waggle/controller/internal/swarm"
 )
+
+// Directory finds the controllers.
+type Directory struct {
+	Model *model.Reconciler
+	Lease *lease.Lease
+	// NodeID and Listen are this controller's own.
+	NodeID, Listen string
+}
+
+// LeaderAddress is empty unless another controller leads.
+func (d Directory) LeaderAddress() string {
+	holder, held := d.Lease.Other()
+	if !held {
+		return ""
+	}
+	return Address(d.Model.Snapshot(), holder.Node, holder.Listen)
+}
+
+// Node names this controller's node.
+func (d Directory) Node() string {
+	if world := d.Model.Snapshot(); world != nil {
+		return world.NodeName(d.NodeID)
+	}
+	return d.NodeID
+}
+
+// Others lists the other controllers, by their nodes' names.
+func (d Directory) Others() []Controller {
+	world := d.Model.Snapshot()
+	if world.Ready() != nil {
+		return nil
+	}
+	others := Copies(world, d.NodeID, d.Listen)
+	if holder, held := d.Lease.Other(); held {
+		others[holder.Node] = Controller{Node: world.NodeName(holder.Node), Address: Address(world, holder.Node, holder.Listen), Leads: true}
+	}
+	return slices.SortedFunc(maps.Values(others), func(a, b Controller) int { return strings.Compare(a.Node, b.Node) })
+}
 
 // Address finds the controller on a node, given the address that it listens on.
 // It is empty while the model does not know.

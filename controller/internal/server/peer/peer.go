@@ -14,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/waggle/waggle/controller/internal/failure"
 	"github.com/waggle/waggle/controller/internal/network"
 	"github.com/waggle/waggle/controller/internal/state/keys"
 )
@@ -33,7 +34,7 @@ const (
 )
 
 // ErrUnreached means that the request did not get to the other controller.
-var ErrUnreached = errors.New("cannot connect")
+var ErrUnreached = errors.New("the other controller was not reached")
 
 // Request is what one controller asks another on behalf of a caller.
 type Request struct {
@@ -50,36 +51,36 @@ func (r Request) signature(key keys.Key, at string) string {
 
 // Link signs and checks requests.
 type Link struct {
-	ring   *keys.Ring
+	cache  *keys.Cache
 	client *http.Client
 }
 
 // NewLink makes a Link.
-func NewLink(ring *keys.Ring) *Link {
+func NewLink(cache *keys.Cache) *Link {
 	dialer := &net.Dialer{Timeout: dialTimeout}
 	// No proxy. A kept connection to a dead controller would make a request that
 	// was never delivered look like one that was not answered.
 	transport := network.Divertible(&http.Transport{DialContext: dialer.DialContext, DisableKeepAlives: true, DisableCompression: true})
-	return &Link{ring, &http.Client{Transport: transport, Timeout: callTimeout}}
+	return &Link{cache, &http.Client{Transport: transport, Timeout: callTimeout}}
 }
 
 // Send makes a request to the controller at address. The caller closes the reply's body.
 func (l *Link) Send(ctx context.Context, address string, r Request) (*http.Response, error) {
-	key, err := l.ring.Key()
+	key, err := l.cache.Key()
 	if err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrUnreached, err)
+		return nil, failure.New(ErrUnreached, "cannot connect: %w", err)
 	}
 	out, err := http.NewRequestWithContext(ctx, r.Method, "http://"+address+Prefix+r.URI, bytes.NewReader(r.Body))
 	if err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrUnreached, errors.Unwrap(err))
+		return nil, failure.New(ErrUnreached, "cannot connect: %w", errors.Unwrap(err))
 	}
 	at := strconv.FormatInt(time.Now().Unix(), 10)
 	out.Header.Set(timeHeader, at)
 	out.Header.Set(callerHeader, r.Caller)
 	out.Header.Set(signatureHeader, r.signature(key, at))
 	reply, err := l.client.Do(out)
-	if failure, ok := errors.AsType[*net.OpError](err); ok && failure.Op == "dial" {
-		return nil, fmt.Errorf("%w: %w", ErrUnreached, failure)
+	if refusal, ok := errors.AsType[*net.OpError](err); ok && refusal.Op == "dial" {
+		return nil, failure.New(ErrUnreached, "cannot connect: %w", refusal)
 	} else if err != nil {
 		return nil, errors.Unwrap(err) // the wrapper quotes the path, which may hold a token
 	}
@@ -89,7 +90,7 @@ func (l *Link) Send(ctx context.Context, address string, r Request) (*http.Respo
 // Open checks a request from another controller. It gives the request that the
 // caller made, from the caller's address. The body must already be bounded.
 func (l *Link) Open(in *http.Request) (*http.Request, error) {
-	key, err := l.ring.Key()
+	key, err := l.cache.Key()
 	if err != nil {
 		return nil, err
 	}

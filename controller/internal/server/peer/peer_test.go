@@ -17,12 +17,12 @@ import (
 )
 
 func linkOf(t *testing.T, store *fakeconfigs.Store) *peer.Link {
-	ring := keys.NewRing(store.Link(), zap.NewNop())
-	go func() { _ = ring.Run(t.Context()) }()
-	for _, err := ring.Key(); err != nil; _, err = ring.Key() {
+	cache := keys.NewCache(store.Link(), zap.NewNop())
+	go func() { _ = cache.Run(t.Context()) }()
+	for _, err := cache.Key(); err != nil; _, err = cache.Key() {
 		wait.For(t.Context(), time.Millisecond)
 	}
-	return peer.NewLink(ring)
+	return peer.NewLink(cache)
 }
 
 func TestOnlyAnUnchangedRequestFromTheSameSwarmIsOpened(t *testing.T) {

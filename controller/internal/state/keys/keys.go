@@ -57,19 +57,13 @@ func Same(a, b string) bool {
 	return hmac.Equal(x[:], y[:])
 }
 
-// Configs is the part of Swarm that the key needs.
-type Configs interface {
-	Config(ctx context.Context, name string) (swarm.Config, error)
-	PutConfig(ctx context.Context, config swarm.Config) error
-}
-
 type record struct {
 	Format int `json:"format"`
 	Key    Key `json:"key"`
 }
 
 // Read gives the Swarm's key, or swarm.ErrNotFound before any controller has run.
-func Read(ctx context.Context, configs Configs) (Key, error) {
+func Read(ctx context.Context, configs state.Configs) (Key, error) {
 	config, err := configs.Config(ctx, configName)
 	if err != nil {
 		return nil, err
@@ -81,7 +75,7 @@ func Read(ctx context.Context, configs Configs) (Key, error) {
 	return value.Key, err
 }
 
-func readOrMake(ctx context.Context, configs Configs) (Key, error) {
+func readOrMake(ctx context.Context, configs state.Configs) (Key, error) {
 	key, err := Read(ctx, configs)
 	if !errors.Is(err, swarm.ErrNotFound) {
 		return key, err
@@ -96,43 +90,43 @@ func readOrMake(ctx context.Context, configs Configs) (Key, error) {
 	return key, err
 }
 
-// Ring keeps the key at hand.
-type Ring struct {
-	configs Configs
+// Cache keeps the key at hand.
+type Cache struct {
+	configs state.Configs
 	log     *zap.Logger
-	state   atomic.Pointer[ringState]
+	state   atomic.Pointer[cached]
 }
 
-type ringState struct {
+type cached struct {
 	key Key
 	err error
 }
 
-// NewRing makes a Ring that has no key until it runs.
-func NewRing(configs Configs, log *zap.Logger) *Ring {
-	r := &Ring{configs: configs, log: log}
-	r.state.Store(&ringState{err: errors.New("the Swarm's key has not been read yet")})
-	return r
+// NewCache makes a Cache that has no key until it runs.
+func NewCache(configs state.Configs, log *zap.Logger) *Cache {
+	c := &Cache{configs: configs, log: log}
+	c.state.Store(&cached{err: errors.New("the Swarm's key has not been read yet")})
+	return c
 }
 
 // Key gives the key, or why there is none.
-func (r *Ring) Key() (Key, error) {
-	state := r.state.Load()
+func (c *Cache) Key() (Key, error) {
+	state := c.state.Load()
 	return state.key, state.err
 }
 
 // Run follows the stored key, and makes one if there is none. The last key
 // stays in use while Docker does not answer.
-func (r *Ring) Run(ctx context.Context) error {
+func (c *Cache) Run(ctx context.Context) error {
 	for pause := time.Duration(0); wait.For(ctx, pause); {
-		key, err := readOrMake(ctx, r.configs)
+		key, err := readOrMake(ctx, c.configs)
 		pause = retryEvery
-		if _, was := r.Key(); err == nil {
-			r.state.Store(&ringState{key: key})
+		if _, was := c.Key(); err == nil {
+			c.state.Store(&cached{key: key})
 			pause = lookEvery
 		} else if errors.Is(err, state.ErrUnreadable) && !errors.Is(was, state.ErrUnreadable) {
-			r.state.Store(&ringState{err: err})
-			r.log.Error("state unreadable", zap.Error(err))
+			c.state.Store(&cached{err: err})
+			c.log.Error("state unreadable", zap.Error(err))
 		}
 	}
 	return nil

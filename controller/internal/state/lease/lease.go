@@ -20,6 +20,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/waggle/waggle/controller/internal/state"
 	"github.com/waggle/waggle/controller/internal/swarm"
 	"github.com/waggle/waggle/controller/internal/wait"
 )
@@ -45,15 +46,9 @@ const (
 
 var errNoTerm = errors.New("the lease could not be renewed in time; check how long `docker node ls` takes on the leader's node")
 
-// Configs is the part of Swarm that a lease needs.
-type Configs interface {
-	Config(ctx context.Context, name string) (swarm.Config, error)
-	PutConfig(ctx context.Context, config swarm.Config) error
-}
-
 // Lease competes for the lease on behalf of one controller.
 type Lease struct {
-	configs Configs
+	configs state.Configs
 	log     *zap.Logger
 	self    Holder
 	alone   func() bool
@@ -79,7 +74,7 @@ type Lease struct {
 }
 
 // New makes a Lease for the controller on the given node.
-func New(configs Configs, nodeID string, log *zap.Logger) *Lease {
+func New(configs state.Configs, nodeID string, log *zap.Logger) *Lease {
 	return &Lease{
 		configs: configs, log: log, self: Holder{ID: rand.Text(), Node: nodeID},
 		alone: func() bool { return false }, wake: wait.NewSignal(),
@@ -106,7 +101,7 @@ func (l *Lease) Other() (Holder, bool) {
 	return holder, holder.ID != "" && holder.ID != l.self.ID
 }
 
-// Held says whether our tenure is running at this instant. It is no leave to write; Secure gives that.
+// Held says whether our tenure is running at this instant. It is no leave to write; Ensure gives that.
 func (l *Lease) Held() bool {
 	alone := l.alone()
 	l.mu.Lock()
@@ -121,8 +116,8 @@ func (l *Lease) Until() time.Time {
 	return l.termEnd
 }
 
-// Secure returns nil once a term is running, and has the lease renewed if none is.
-func (l *Lease) Secure(ctx context.Context) error {
+// Ensure returns nil once a term is running, and has the lease renewed if none is.
+func (l *Lease) Ensure(ctx context.Context) error {
 	for began := time.Now(); l.Held() && time.Since(began) < securePatience; {
 		l.want()
 		if time.Now().Before(l.Until()) {

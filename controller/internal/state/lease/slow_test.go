@@ -26,7 +26,7 @@ func forDelays(t *testing.T, longest time.Duration, play func(*testing.T, *conte
 func (c *contest) keepWriting(r *rival) {
 	c.start(func(ctx context.Context) {
 		for wait.For(ctx, time.Second) {
-			_ = r.Secure(ctx) // the referee sees what comes of it
+			_ = r.Ensure(ctx) // the referee sees what comes of it
 		}
 	})
 }
@@ -43,7 +43,7 @@ func TestASoleManagerKeepsTheLeaseHoweverSlow(t *testing.T) {
 		c.sole.Store(true)
 		a := c.joinWith("a", fault)
 		pass(2 * time.Minute)
-		err := a.Secure(t.Context())
+		err := a.Ensure(t.Context())
 		if canWrite := fault.Before+fault.After < 6*time.Second; canWrite != (err == nil) {
 			t.Errorf("asking for a term gave %v", err)
 		} else if said := fmt.Sprint(a.Fault()); !strings.Contains(said, "to answer") || canWrite == strings.Contains(said, "nothing can be scaled") {
@@ -53,7 +53,7 @@ func TestASoleManagerKeepsTheLeaseHoweverSlow(t *testing.T) {
 		pass(time.Minute)
 		a.Break(fakeconfigs.Fault{})
 		pass(time.Minute)
-		if err := a.Secure(t.Context()); err != nil || c.terms.Load() != 1 || a.Fault() != nil {
+		if err := a.Ensure(t.Context()); err != nil || c.terms.Load() != 1 || a.Fault() != nil {
 			t.Errorf("after %d tenures: %v, %v", c.terms.Load(), err, a.Fault())
 		}
 		if a.logs.FilterMessage("docker slow").Len() != 1 || a.logs.FilterMessage("docker quick again").Len() != 1 {
@@ -89,9 +89,9 @@ func TestWhenAllManagersAreSlowOneScalesOn(t *testing.T) {
 		pass(time.Minute)
 		tenures := c.terms.Load()
 		for range 30 {
-			err := a.Secure(t.Context())
+			err := a.Ensure(t.Context())
 			if err != nil {
-				err = a.Secure(t.Context())
+				err = a.Ensure(t.Context())
 			}
 			if err != nil {
 				t.Fatalf("no term in two tries at %v", time.Now())
@@ -112,7 +112,7 @@ func TestTheLeaseIsRenewedOnlyAsOftenAsRivalsNeed(t *testing.T) {
 			t.Errorf("a sole manager with nothing to write renewed %d times", got)
 		}
 		asked := time.Now()
-		if err := a.Secure(t.Context()); err != nil || time.Since(asked) > 100*time.Millisecond {
+		if err := a.Ensure(t.Context()); err != nil || time.Since(asked) > 100*time.Millisecond {
 			t.Errorf("a term took %v: %v", time.Since(asked), err)
 		}
 		if got := c.renewals(10 * time.Minute); got > 3 {

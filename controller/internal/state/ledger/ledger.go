@@ -26,17 +26,9 @@ const (
 	retryEvery = 2 * time.Second
 )
 
-// Configs is the part of Swarm that a ledger needs.
-type Configs interface {
-	Config(ctx context.Context, name string) (swarm.Config, error)
-	Configs(ctx context.Context, kind string) ([]swarm.Config, error)
-	PutConfig(ctx context.Context, config swarm.Config) error
-	RemoveConfig(ctx context.Context, name string) error
-}
-
 // Ledger holds one Record for each key, in memory and soon after in Swarm.
 type Ledger struct {
-	configs Configs
+	configs state.Configs
 	log     *zap.Logger
 	wake    wait.Signal
 
@@ -69,7 +61,7 @@ type value struct {
 }
 
 // Open reads all records.
-func Open(ctx context.Context, configs Configs, log *zap.Logger) (*Ledger, error) {
+func Open(ctx context.Context, configs state.Configs, log *zap.Logger) (*Ledger, error) {
 	all, err := configs.Configs(ctx, kind)
 	if err != nil {
 		return nil, err

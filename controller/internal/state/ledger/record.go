@@ -25,8 +25,8 @@ type Record struct {
 	// Restore is the count from before a deploy lowered it, until that is made good.
 	Restore int `json:"restore,omitempty"`
 	// Doubted is the same for a drop that may be a deploy or an operator's scaling.
-	Doubted int   `json:"doubted,omitempty"`
-	Guard   Guard `json:"guard,omitzero"`
+	Doubted int          `json:"doubted,omitempty"`
+	Guard   RolloutGuard `json:"guard,omitzero"`
 	// Undone is true while Shape is a good spec that we returned to after a failed rollout.
 	Undone bool `json:"undone,omitempty"`
 	// Policy is the last valid one, as the JSON of an api.Settings.
@@ -37,72 +37,6 @@ type Record struct {
 type Write struct {
 	Count int       `json:"count"`
 	At    time.Time `json:"at"`
-}
-
-// Author says who made a change to a service's spec.
-type Author int
-
-// The authors of changes.
-const (
-	Nobody Author = iota
-	Waggle
-	Other
-	// Undoer is Waggle, when it returns to the good spec of a Guard.
-	Undoer
-)
-
-// Follow brings the record up to date with the service, whose lower bound is
-// least, and says who has changed it since.
-func (r *Record) Follow(service *swarm.Service, least int) Author {
-	if r.Shape == service.Shape && r.Count == service.Replicas {
-		return Nobody
-	}
-	if r.followUndo(service) {
-		return Undoer
-	}
-	if !r.Writing.At.IsZero() && r.Writing.Count == service.Replicas {
-		r.Wrote()
-		if r.Shape == service.Shape {
-			return Waggle
-		}
-	}
-	if r.Shape == "" || r.Count != service.Replicas {
-		r.followCount(service)
-		r.Base, r.Stopped = service.Replicas, service.Replicas == 0
-	}
-	r.followGuard(service)
-	r.Stopped = r.Stopped && least > 0
-	if r.Stopped {
-		r.Restore, r.Doubted = 0, 0
-	}
-	r.Count, r.Shape, r.Writing = service.Replicas, service.Shape, Write{}
-	return Other
-}
-
-// followCount takes in someone else's change of the count.
-func (r *Record) followCount(service *swarm.Service) {
-	// An owed count outlasts a second deploy, such as the fix for a failed one.
-	before, owed := max(r.Count, r.Restore, r.Doubted), r.Restore > 0
-	lowered := service.Replicas < before
-	r.Restore, r.Doubted = 0, 0
-	switch {
-	case r.Shape == service.Shape:
-		if lowered && service.Stack != "" {
-			r.Doubted = before
-		}
-	case lowered:
-		r.Deployed, r.Restore = service.Replicas, before
-	case !owed: // otherwise it is a rollback, to a count of ours
-		r.Deployed = service.Replicas
-	}
-}
-
-// Judge settles a doubted drop.
-func (r *Record) Judge(deploy bool) {
-	if deploy {
-		r.Deployed, r.Restore = r.Count, r.Doubted
-	}
-	r.Doubted = 0
 }
 
 // Wrote notes that the write in Writing was applied.

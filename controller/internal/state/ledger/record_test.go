@@ -7,45 +7,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/waggle/waggle/controller/internal/state/ledger"
-	"github.com/waggle/waggle/controller/internal/swarm"
 )
-
-func TestFollowTellsWhoChangedAService(t *testing.T) {
-	type record = ledger.Record
-	at := time.Unix(1000, 0)
-	writing := record{Count: 2, Shape: "a", Base: 2, Writing: ledger.Write{Count: 5, At: at}}
-	stopped := record{Shape: "a", Stopped: true}
-	for name, c := range map[string]struct {
-		was          record
-		shape        swarm.Fingerprint
-		count, least int
-		author       ledger.Author
-		want         record
-	}{
-		"first seen":           {record{}, "a", 2, 1, ledger.Other, record{Count: 2, Shape: "a", Base: 2, Deployed: 2}},
-		"first seen at zero":   {record{}, "a", 0, 1, ledger.Other, stopped},
-		"our write is not in":  {writing, "a", 2, 1, ledger.Nobody, writing},
-		"our write is in":      {writing, "a", 5, 1, ledger.Waggle, record{Count: 5, Shape: "a", Base: 2, LastScaled: at}},
-		"another count":        {writing, "a", 7, 1, ledger.Other, record{Count: 7, Shape: "a", Base: 7}},
-		"zero below min":       {writing, "a", 0, 1, ledger.Other, stopped},
-		"zero that min allows": {writing, "a", 0, 0, ledger.Other, record{Shape: "a"}},
-		"a deploy at zero":     {stopped, "b", 0, 1, ledger.Other, record{Shape: "b", Stopped: true}},
-		"raised":               {stopped, "a", 1, 2, ledger.Other, record{Count: 1, Shape: "a", Base: 1}},
-		"a deploy at our count": {
-			record{Count: 5, Shape: "a", Base: 2, LastScaled: at}, "b", 5, 1,
-			ledger.Other, record{Count: 5, Shape: "b", Base: 2, LastScaled: at},
-		},
-		"a label set after our write is in": {
-			writing, "b", 5, 1, ledger.Other, record{Count: 5, Shape: "b", Base: 2, LastScaled: at},
-		},
-	} {
-		got := c.was
-		author := got.Follow(&swarm.Service{Shape: c.shape, Replicas: c.count}, c.least)
-		if diff := cmp.Diff(c.want, got); diff != "" || author != c.author {
-			t.Errorf("%s: author %d, want %d; record (-want +got):\n%s", name, author, c.author, diff)
-		}
-	}
-}
 
 func TestAReleaseDuringAWriteKeepsTheCooldown(t *testing.T) {
 	at := time.Unix(1000, 0)
@@ -54,36 +16,5 @@ func TestAReleaseDuringAWriteKeepsTheCooldown(t *testing.T) {
 	r.Wrote()
 	if diff := cmp.Diff(ledger.Record{LastScaled: at}, r); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
-	}
-}
-
-func TestWhatIsOwedAfterOtherPeoplesWrites(t *testing.T) {
-	type write struct {
-		shape swarm.Fingerprint
-		count int
-	}
-	for name, c := range map[string]struct {
-		writes                     []write
-		restore, doubted, deployed int
-	}{
-		"a deploy":                           {[]write{{"b", 1}}, 8, 0, 1},
-		"a deploy that keeps the count":      {[]write{{"b", 8}}, 0, 0, 2},
-		"a deploy that raises it":            {[]write{{"b", 9}}, 0, 0, 9},
-		"a deploy and its fix":               {[]write{{"b", 1}, {"c", 1}}, 8, 0, 1},
-		"a fix with another count":           {[]write{{"b", 1}, {"c", 3}}, 8, 0, 3},
-		"a deploy that Swarm rolls back":     {[]write{{"b", 1}, {"a", 8}}, 0, 0, 1},
-		"a deploy that stops it":             {[]write{{"b", 0}}, 0, 0, 0},
-		"stopped, then deployed":             {[]write{{"b", 0}, {"c", 2}}, 0, 0, 2},
-		"the count alone":                    {[]write{{"a", 2}}, 0, 8, 2},
-		"the count alone, after a deploy":    {[]write{{"b", 1}, {"b", 3}}, 0, 8, 1},
-		"the count alone, and then a deploy": {[]write{{"a", 3}, {"b", 1}}, 8, 0, 1},
-	} {
-		r := ledger.Record{Count: 8, Shape: "a", Base: 2, Deployed: 2}
-		for _, w := range c.writes {
-			r.Follow(&swarm.Service{Stack: "shop", Shape: w.shape, Replicas: w.count}, 1)
-		}
-		if r.Restore != c.restore || r.Doubted != c.doubted || r.Deployed != c.deployed {
-			t.Errorf("%s: got %+v, want restore %d, doubted %d, deployed %d", name, r, c.restore, c.doubted, c.deployed)
-		}
 	}
 }

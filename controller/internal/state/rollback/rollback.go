@@ -14,6 +14,8 @@ import (
 	"go.uber.org/zap"
 	"golang.org/x/sync/singleflight"
 
+	"github.com/waggle/waggle/controller/internal/deploy"
+	"github.com/waggle/waggle/controller/internal/failure"
 	"github.com/waggle/waggle/controller/internal/state"
 	"github.com/waggle/waggle/controller/internal/swarm"
 )
@@ -30,7 +32,7 @@ const (
 )
 
 // ErrNone means that no spec from before the last deploy is known.
-var ErrNone = errors.New("no saved spec")
+var ErrNone = errors.New("there is no saved spec")
 
 type record struct {
 	Format int `json:"format"`
@@ -40,8 +42,8 @@ type record struct {
 	Spec     json.RawMessage   `json:"spec"`
 }
 
-// Keeper saves specs for one term of leadership.
-type Keeper struct {
+// Store saves specs for one term of leadership.
+type Store struct {
 	docker  *swarm.Client
 	log     *zap.Logger
 	noticed chan string
@@ -49,73 +51,67 @@ type Keeper struct {
 	known   sync.Map // the IDs of services that have a saved spec
 }
 
-// NewKeeper makes a Keeper.
-func NewKeeper(docker *swarm.Client, log *zap.Logger) *Keeper {
-	return &Keeper{docker: docker, log: log, noticed: make(chan string, maxQueued)}
+// NewStore makes a Store.
+func NewStore(docker *swarm.Client, log *zap.Logger) *Store {
+	return &Store{docker: docker, log: log, noticed: make(chan string, maxQueued)}
 }
 
 // Notice has Run look at a service that was deployed or removed. An operator's
 // scaling overwrites Swarm's earlier spec just as ours does, so this cannot wait
 // for our next write. It never blocks.
-func (k *Keeper) Notice(serviceID string) {
+func (s *Store) Notice(serviceID string) {
 	select {
-	case k.noticed <- serviceID:
+	case s.noticed <- serviceID:
 	default: // our next write saves it, and the next sweep removes it
 	}
 }
 
 // Run saves the specs of deployed services, and removes those of removed ones.
-func (k *Keeper) Run(ctx context.Context, exists func(serviceID string) bool) {
+func (s *Store) Run(ctx context.Context, exists func(serviceID string) bool) {
 	sweep := time.NewTicker(sweepEvery)
 	defer sweep.Stop()
-	k.sweep(ctx, exists)
+	s.sweep(ctx, exists)
 	for {
 		select {
 		case <-ctx.Done():
 			return
 		case <-sweep.C:
-			k.sweep(ctx, exists)
-		case id := <-k.noticed:
+			s.sweep(ctx, exists)
+		case id := <-s.noticed:
 			if !exists(id) {
-				k.remove(ctx, id)
-			} else if service, specs, err := k.docker.Inspect(ctx, id); err == nil {
-				_ = k.Save(ctx, service, specs) // our next write tries again, and reports
+				s.remove(ctx, id)
+			} else if service, specs, err := s.docker.Inspect(ctx, id); err == nil {
+				_ = s.Save(ctx, service, specs) // our next write tries again, and reports
 			}
 		}
 	}
 }
 
-func (k *Keeper) sweep(ctx context.Context, exists func(serviceID string) bool) {
-	all, _ := k.docker.Configs(ctx, kind) // or else at the next sweep
+func (s *Store) sweep(ctx context.Context, exists func(serviceID string) bool) {
+	all, _ := s.docker.Configs(ctx, kind) // or else at the next sweep
 	for _, config := range all {
 		if id, ours := strings.CutPrefix(config.Name, prefix); ours {
-			k.known.Store(id, true)
+			s.known.Store(id, true)
 			if !exists(id) {
-				k.remove(ctx, id)
+				s.remove(ctx, id)
 			}
 		}
 	}
 }
 
-func (k *Keeper) remove(ctx context.Context, id string) {
-	if _, known := k.known.LoadAndDelete(id); known {
-		_ = k.docker.RemoveConfig(ctx, prefix+id) // or else at the next sweep
+func (s *Store) remove(ctx context.Context, id string) {
+	if _, known := s.known.LoadAndDelete(id); known {
+		_ = s.docker.RemoveConfig(ctx, prefix+id) // or else at the next sweep
 	}
-}
-
-// Deployed says whether the last write to a service changed more than its count.
-func Deployed(service *swarm.Service, specs swarm.Specs) bool {
-	shape := specs.Previous.Shape()
-	return shape != "" && shape != service.Shape
 }
 
 // Save stores Swarm's earlier spec if it is from before a deploy.
-func (k *Keeper) Save(ctx context.Context, service *swarm.Service, specs swarm.Specs) error {
-	if !Deployed(service, specs) {
+func (s *Store) Save(ctx context.Context, service *swarm.Service, specs swarm.Specs) error {
+	if !deploy.Reshaped(service, specs) {
 		return nil
 	}
-	_, err, _ := k.saving.Do(service.ID+string(service.Shape), func() (any, error) {
-		return nil, k.save(ctx, service, specs.Previous)
+	_, err, _ := s.saving.Do(service.ID+string(service.Shape), func() (any, error) {
+		return nil, s.save(ctx, service, specs.Previous)
 	})
 	if err != nil {
 		return fmt.Errorf("save the spec from before the last deploy: %w", err)
@@ -123,18 +119,18 @@ func (k *Keeper) Save(ctx context.Context, service *swarm.Service, specs swarm.S
 	return nil
 }
 
-func (k *Keeper) save(ctx context.Context, service *swarm.Service, spec swarm.Spec) error {
+func (s *Store) save(ctx context.Context, service *swarm.Service, spec swarm.Spec) error {
 	name, about := prefix+service.ID, zap.String("service", service.Name)
-	was, err := k.read(ctx, service.ID)
+	was, err := s.read(ctx, service.ID)
 	switch {
 	case err == nil && was.Precedes == service.Shape && swarm.Spec(was.Spec).Shape() == spec.Shape():
 		return nil
 	case errors.Is(err, state.ErrUnreadable):
 		// Whatever it held is from before an earlier deploy, and of no more use.
-		k.log.Warn("replacing an unreadable saved spec", about, zap.String("config", name))
+		s.log.Warn("replacing an unreadable saved spec", about, zap.String("config", name))
 		fallthrough
 	case err == nil:
-		err = k.docker.RemoveConfig(ctx, name) // a config's data cannot be changed
+		err = s.docker.RemoveConfig(ctx, name) // a config's data cannot be changed
 	}
 	if err != nil && !errors.Is(err, swarm.ErrNotFound) {
 		return err
@@ -142,15 +138,15 @@ func (k *Keeper) save(ctx context.Context, service *swarm.Service, spec swarm.Sp
 	// By hand, since encoding/json would rewrite the spec's text.
 	data := fmt.Appendf(nil, `{"format":%d,"precedes":%q,"spec":%s}`, format, service.Shape, []byte(spec))
 	if len(data) > maxData {
-		k.log.Warn("spec not saved", about, zap.String("why", "it is too large for a Swarm config, so it cannot be rolled back to"))
+		s.log.Warn("spec not saved", about, zap.String("why", "it is too large for a Swarm config, so it cannot be rolled back to"))
 		return nil
 	}
-	k.known.Store(service.ID, true)
-	return k.docker.PutConfig(ctx, swarm.Config{Name: name, Kind: kind, Data: data})
+	s.known.Store(service.ID, true)
+	return s.docker.PutConfig(ctx, swarm.Config{Name: name, Kind: kind, Data: data})
 }
 
-func (k *Keeper) read(ctx context.Context, id string) (record, error) {
-	config, err := k.docker.Config(ctx, prefix+id)
+func (s *Store) read(ctx context.Context, id string) (record, error) {
+	config, err := s.docker.Config(ctx, prefix+id)
 	if err != nil {
 		return record{}, err
 	}
@@ -162,25 +158,25 @@ func (k *Keeper) read(ctx context.Context, id string) (record, error) {
 }
 
 // Before gives a service's spec from before its last deploy.
-func (k *Keeper) Before(ctx context.Context, service *swarm.Service, specs swarm.Specs) (swarm.Spec, error) {
-	if Deployed(service, specs) {
+func (s *Store) Before(ctx context.Context, service *swarm.Service, specs swarm.Specs) (swarm.Spec, error) {
+	if deploy.Reshaped(service, specs) {
 		return specs.Previous, nil
 	}
-	return k.Saved(ctx, service)
+	return s.Saved(ctx, service)
 }
 
 // Saved is Before for when Swarm's own earlier spec is gone, or is about to go.
-func (k *Keeper) Saved(ctx context.Context, service *swarm.Service) (swarm.Spec, error) {
-	saved, err := k.read(ctx, service.ID)
+func (s *Store) Saved(ctx context.Context, service *swarm.Service) (swarm.Spec, error) {
+	saved, err := s.read(ctx, service.ID)
 	switch {
 	case errors.Is(err, swarm.ErrNotFound):
-		return nil, fmt.Errorf("%w: Waggle has seen no deploy that changed it", ErrNone)
+		return nil, failure.New(ErrNone, "no saved spec: Waggle has seen no deploy that changed it")
 	case err != nil:
 		return nil, err
 	case swarm.Spec(saved.Spec).Shape() == service.Shape:
-		return nil, fmt.Errorf("%w other than the one it runs: the last deploy has been rolled back already", ErrNone)
+		return nil, failure.New(ErrNone, "no saved spec other than the one it runs: the last deploy has been rolled back already")
 	case saved.Precedes != service.Shape:
-		return nil, fmt.Errorf("%w from before its last deploy, which Waggle did not see in time", ErrNone)
+		return nil, failure.New(ErrNone, "no saved spec from before its last deploy, which Waggle did not see in time")
 	}
 	return swarm.Spec(saved.Spec), nil
 }

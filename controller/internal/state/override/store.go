@@ -30,41 +30,35 @@ const (
 // ErrFull means that no more overrides fit.
 var ErrFull = fmt.Errorf("there are %d overrides already, which is the limit; use --stack or --all", maxEntries)
 
-// Configs is the part of Swarm that a Book needs.
-type Configs interface {
-	Config(ctx context.Context, name string) (swarm.Config, error)
-	PutConfig(ctx context.Context, config swarm.Config) error
-}
-
 type record struct {
 	Format    int     `json:"format"`
 	Overrides []Entry `json:"overrides"`
 }
 
-// Book reads and changes the stored overrides.
-type Book struct {
-	configs Configs
+// Store reads and changes the stored overrides.
+type Store struct {
+	configs state.Configs
 	log     *zap.Logger
 	editing wait.Mutex
 	current atomic.Pointer[Set]
 }
 
 // Open reads the overrides. Unreadable ones are no error here; the Set says so.
-func Open(ctx context.Context, configs Configs, log *zap.Logger) (*Book, error) {
-	b := &Book{configs: configs, log: log}
-	b.current.Store(&Set{})
-	if _, err := b.read(ctx); err != nil && !errors.Is(err, state.ErrUnreadable) {
+func Open(ctx context.Context, configs state.Configs, log *zap.Logger) (*Store, error) {
+	s := &Store{configs: configs, log: log}
+	s.current.Store(&Set{})
+	if _, err := s.read(ctx); err != nil && !errors.Is(err, state.ErrUnreadable) {
 		return nil, err
 	}
-	return b, nil
+	return s, nil
 }
 
 // Now is the overrides as they were last read or written.
-func (b *Book) Now() *Set { return b.current.Load() }
+func (s *Store) Now() *Set { return s.current.Load() }
 
 // Put stores an override, in place of any of the same kind and scope.
-func (b *Book) Put(ctx context.Context, e Entry) error {
-	return b.edit(ctx, func(entries map[slot]Entry) (bool, error) {
+func (s *Store) Put(ctx context.Context, e Entry) error {
+	return s.edit(ctx, func(entries map[slot]Entry) (bool, error) {
 		entries[e.slot()] = e
 		if len(entries) > maxEntries {
 			return false, ErrFull
@@ -74,8 +68,8 @@ func (b *Book) Put(ctx context.Context, e Entry) error {
 }
 
 // Lift removes the override of e's kind and scope, and says whether one was in force.
-func (b *Book) Lift(ctx context.Context, e Entry) (lifted bool, err error) {
-	err = b.edit(ctx, func(entries map[slot]Entry) (bool, error) {
+func (s *Store) Lift(ctx context.Context, e Entry) (lifted bool, err error) {
+	err = s.edit(ctx, func(entries map[slot]Entry) (bool, error) {
 		was, found := entries[e.slot()]
 		lifted = found && !was.expired(time.Now())
 		if lifted {
@@ -87,10 +81,10 @@ func (b *Book) Lift(ctx context.Context, e Entry) (lifted bool, err error) {
 }
 
 // Run drops the overrides that have expired or lost their service, until the context ends.
-func (b *Book) Run(ctx context.Context, exists func(serviceID string) bool) {
+func (s *Store) Run(ctx context.Context, exists func(serviceID string) bool) {
 	for wait.For(ctx, lookEvery) {
 		var ended []Entry
-		err := b.edit(ctx, func(entries map[slot]Entry) (bool, error) {
+		err := s.edit(ctx, func(entries map[slot]Entry) (bool, error) {
 			ended = nil
 			for place, e := range entries {
 				if e.expired(time.Now()) || e.ServiceID != "" && !exists(e.ServiceID) {
@@ -108,29 +102,29 @@ func (b *Book) Run(ctx context.Context, exists func(serviceID string) bool) {
 			if e.expired(time.Now()) {
 				why = "its time is up"
 			}
-			b.log.Info("override ended", append(e.Fields(), zap.String("kind", string(e.Kind)), zap.String("why", why))...)
+			s.log.Info("override ended", append(e.Fields(), zap.String("kind", string(e.Kind)), zap.String("why", why))...)
 		}
 	}
 }
 
 // edit reads the overrides afresh, and writes them back if change says so.
-func (b *Book) edit(ctx context.Context, change func(map[slot]Entry) (bool, error)) error {
-	b.editing.Lock()
-	defer b.editing.Unlock()
+func (s *Store) edit(ctx context.Context, change func(map[slot]Entry) (bool, error)) error {
+	s.editing.Lock()
+	defer s.editing.Unlock()
 	for tries := 3; ; tries-- {
-		config, err := b.read(ctx)
+		config, err := s.read(ctx)
 		if err != nil {
 			return err
 		}
-		entries := maps.Clone(b.Now().entries)
+		entries := maps.Clone(s.Now().entries)
 		if changed, err := change(entries); !changed {
 			return err
 		}
 		value, _ := json.Marshal(record{format, sorted(entries)}) // numbers, strings and times of ours
 		config.Value = string(value)
-		err = b.configs.PutConfig(ctx, config)
+		err = s.configs.PutConfig(ctx, config)
 		if err == nil {
-			b.current.Store(&Set{entries: entries})
+			s.current.Store(&Set{entries: entries})
 		}
 		if !errors.Is(err, swarm.ErrConflict) || tries == 1 {
 			return err
@@ -138,11 +132,11 @@ func (b *Book) edit(ctx context.Context, change func(map[slot]Entry) (bool, erro
 	}
 }
 
-func (b *Book) read(ctx context.Context) (swarm.Config, error) {
+func (s *Store) read(ctx context.Context) (swarm.Config, error) {
 	set := &Set{entries: map[slot]Entry{}}
-	config, err := b.configs.Config(ctx, configName)
+	config, err := s.configs.Config(ctx, configName)
 	if errors.Is(err, swarm.ErrNotFound) {
-		b.current.Store(set)
+		s.current.Store(set)
 		return swarm.Config{Name: configName, Kind: "overrides"}, nil
 	} else if err != nil {
 		return config, err
@@ -156,11 +150,11 @@ func (b *Book) read(ctx context.Context) (swarm.Config, error) {
 	}
 	if err != nil {
 		set = (&Set{Err: err})
-		if b.Now().Err == nil {
-			b.log.Error("state unreadable", zap.Error(err))
+		if s.Now().Err == nil {
+			s.log.Error("state unreadable", zap.Error(err))
 		}
 	}
-	b.current.Store(set)
+	s.current.Store(set)
 	return config, err
 }
 

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"time"
 
+	"github.com/waggle/waggle/controller/internal/deploy"
 	"github.com/waggle/waggle/controller/internal/model"
 	"github.com/waggle/waggle/controller/internal/state/ledger"
 	"github.com/waggle/waggle/pkg/decision"
@@ -13,7 +14,7 @@ import (
 // the update that follows. A change of labels alone starts none, and waits only
 // for its author to finish.
 const (
-	afterSpecWrite  = 3 * time.Second
+	afterSpecWrite  = deploy.Window
 	afterLabelWrite = time.Second
 	// `docker stack deploy` writes a stack's services one by one, and gives up
 	// half-way if one of ours gets between its read and its write.
@@ -22,27 +23,27 @@ const (
 
 // followSpec finds out who has changed the service since we last looked.
 func (s *Scaler) followSpec(m *managed) {
-	author, was := ledger.Nobody, ledger.Record{}
+	author, was := deploy.Nobody, ledger.Record{}
 	s.Ledger.Change(m.id, func(r *ledger.Record) {
 		was = *r
 		s.rememberPolicy(m, r)
-		author = r.Follow(m.service.Service, stopFloor(m.service, r))
+		author = deploy.Follow(r, m.service.Service, deploy.StopFloor(r, m.service.Service, m.service.Policy, time.Now()))
 	})
 	reshaped := was.Shape != m.service.Shape
-	if author == ledger.Other && was.Shape != "" {
+	if author == deploy.Other && was.Shape != "" {
 		s.tellWrite(m.service, was.Count, reshaped)
 	}
 	if reshaped && m.service.Posted && !m.service.Policy.DryRun {
 		s.Specs.Notice(m.id)
 	}
 	switch {
-	case author == ledger.Undoer:
+	case author == deploy.Undoer:
 		s.logUndone(m.service, was.Count)
 		m.attempt = attempt{}
-	case author == ledger.Waggle && m.unclear != nil:
+	case author == deploy.Waggle && m.unclear != nil:
 		s.logScaled(m, *m.unclear)
 		m.attempt = attempt{}
-	case author == ledger.Other || !m.followed:
+	case author == deploy.Other || !m.followed:
 		quiet := afterLabelWrite
 		if m.service.Disturbed {
 			quiet = afterSpecWrite
@@ -52,20 +53,6 @@ func (s *Scaler) followSpec(m *managed) {
 		s.quietStack(m.service.Stack, m.service.WrittenAt)
 	}
 	m.followed = true
-}
-
-// stopFloor is the min that says whether someone else's 0 is a stop. Where the min label is 0, the
-// stack file may well say replicas: 0, and deploying it during a schedule's window stops nothing.
-func stopFloor(service *model.Service, r *ledger.Record) int {
-	p, sameShape := service.Policy, r.Shape == service.Shape
-	if service.Replicas > 0 || r.Stopped || (sameShape && r.Count == 0) {
-		return p.Min
-	}
-	inForce := p.BoundsAt(time.Now()).Min
-	if byHand := sameShape && (service.Stack == "" || r.Deployed > 0); byHand {
-		return inForce
-	}
-	return min(p.Min, inForce)
 }
 
 func later(a, b time.Time) time.Time {
@@ -90,28 +77,16 @@ func (s *Scaler) forgetQuietStacks(now time.Time) {
 // the rest of the stack.
 func (s *Scaler) judgeDrop(m *managed, now time.Time) {
 	record, _ := s.Ledger.Get(m.id)
-	if record.Doubted > 0 && !now.Before(m.service.WrittenAt.Add(afterSpecWrite)) {
-		deploy := wasDeploy(s.world, m.service, record.Deployed == record.Count)
-		s.Ledger.Change(m.id, func(r *ledger.Record) { r.Judge(deploy) })
+	if record.Doubted == 0 || now.Before(m.service.WrittenAt.Add(deploy.Window)) {
+		return
 	}
-}
-
-// wasDeploy tells a deploy of an unchanged file from `docker service scale`. To
-// the service itself they are the same write, but a deploy posts every service
-// of its stack, and sets the same count as last time.
-func wasDeploy(world *model.Snapshot, service *model.Service, usualCount bool) bool {
-	siblings, written := 0, false
-	for _, other := range world.Services {
-		if other.Stack != service.Stack || other.ID == service.ID {
-			continue
+	var siblings []deploy.Writes
+	for _, other := range s.world.Services {
+		if other.Stack == m.service.Stack && other.ID != m.service.ID {
+			siblings = append(siblings, other.Writes)
 		}
-		if other.PostedAt.Sub(service.WrittenAt).Abs() < afterSpecWrite {
-			return true
-		}
-		siblings++
-		written = written || service.WrittenAt.Sub(other.WrittenAt) < afterSpecWrite
 	}
-	return usualCount && (siblings == 0 || written)
+	s.Ledger.Change(m.id, func(r *ledger.Record) { deploy.Judge(r, m.service.Writes, siblings) })
 }
 
 // restorable says whether Waggle would have chosen the count that a deploy reset.
