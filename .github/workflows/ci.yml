@@ -24,6 +24,7 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
+          fetch-depth: 0 # hack/test compares with the released commit
       - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
       - run: go install github.com/rhysd/actionlint/cmd/actionlint@v1.7.12
       - run: hack/test

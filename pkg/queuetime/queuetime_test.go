@@ -1,3 +1,5 @@
+//go:build go1.25
+
 package queuetime
 
 import (
@@ -207,7 +209,7 @@ func TestWithoutAURLNothingHappens(t *testing.T) {
 // On a two-core Linux machine it takes 204 to 228 ns and no allocation: the buffers grow only when an
 // interval holds more requests than earlier ones did.
 //
-//	go test -run '^$' -bench Middleware -count 5
+//	go test -C pkg/queuetime -run '^$' -bench Middleware -count 5
 func BenchmarkMiddleware(b *testing.B) {
 	reporter := &Reporter{buffer: newBuffer(nil)}
 	handler, w := reporter.Middleware(http.HandlerFunc(instant)), httptest.NewRecorder()

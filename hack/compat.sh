@@ -1,0 +1,54 @@
+# shellcheck shell=bash
+# shellcheck disable=SC2154 # hack/lib.sh sets cache
+# The checks of what Go programs that import Waggle rely on.
+
+# The last release, whose exported names must keep working.
+released=c73bc40d05a2fac73a59aa8ede1fc8e54c15254d
+module=github.com/waggle/waggle
+
+# need_released_api DIR writes the API of each public package of the release under DIR, once.
+need_released_api() (
+  [[ -d $1 ]] && return
+  git cat-file -e "$released^{commit}" 2>/dev/null ||
+    die "this clone lacks the released commit $released; run: git fetch --unshallow"
+  say "Reading the API of the release"
+  mkdir -p "$cache"
+  scratch=$(mktemp -d "$cache/released.XXXXXX")
+  trap 'rm -rf "$scratch"' EXIT
+  git archive "$released" | tar -x -C "$scratch"
+  cd "$scratch" || exit
+  packages=$(go list -f '{{if and .GoFiles (ne .Name "main")}}{{.ImportPath}}{{end}}' ./... | grep -vE '/(internal|e2e)(/|$)')
+  for package in $packages; do
+    mkdir -p ".api/${package#"$module"/}"
+    "$apidiff" -w ".api/${package#"$module"/}/api" "$package"
+  done
+  mv -T .api "$1"
+)
+
+check_released_api() {
+  local apidiff old file folder changes broken=''
+  apidiff=$(go tool -C hack/tools -n apidiff)
+  old=$cache/api-$released-$(go env GOVERSION)
+  need_released_api "$old"
+  while read -r file; do
+    folder=$(dirname "${file#"$old"/}")
+    [[ -d $folder ]] || die "the released package $folder is gone"
+    # apidiff succeeds whatever it finds.
+    changes=$(cd "$folder" && "$apidiff" -incompatible "$file" "$module/$folder")
+    [[ -z $changes ]] || broken+=$'\n'$folder$'\n'$changes
+  done < <(find "$old" -type f)
+  [[ -z $broken ]] || die "these changes break programs that import the release:$broken"
+}
+
+# An app on Go 1.23 that imports pkg/queuetime must gain nothing else.
+check_adapter_stands_alone() (
+  adapter=$module/pkg/queuetime folder=$PWD/pkg/queuetime app=$(mktemp -d)
+  trap 'rm -rf "$app"' EXIT
+  cd "$app" || exit
+  printf 'module app\ngo 1.23\nreplace %s => "%s"\n' "$adapter" "$folder" >go.mod
+  printf 'package main\nimport "%s"\nfunc main() { queuetime.Start().Stop() }\n' "$adapter" >main.go
+  go mod tidy
+  go build -o /dev/null .
+  found=$(go list -m -f '{{.Path}} {{.GoVersion}}' all)
+  [[ $found == "app 1.23"$'\n'"$adapter 1.23" ]] || die "an app on Go 1.23 that imports pkg/queuetime ends up with:"$'\n'"$found"
+)
