@@ -104,6 +104,12 @@ func month(now time.Time) (events []store.Event, chunks []store.Chunk) {
 	return store.Newest(events, len(events)), chunks
 }
 
+// The month's benchmarks fill a store with the rows that 100 services leave after 30 days, each with five
+// tasks and two signals, and with 40 scalings, 2 deploys and 200 holds a day, of which 24 outlast the thinning.
+// All tiers of numbers are there, and an hour of exact samples. The rows are loaded at once, so the size has
+// none of the free space that deletions leave. A chart is one service's numbers and events, up to 1,000 of each.
+//
+//	REAL_PARTS=1 go test -run '^$' -bench Month ./controller/internal/history
 func BenchmarkMonthSQLite(b *testing.B) { benchmarkMonth(b, Config{Dir: b.TempDir()}) }
 
 func BenchmarkMonthPostgreSQL(b *testing.B) { benchmarkMonth(b, newPostgres(b).database(b)) }
@@ -169,6 +175,9 @@ func sizeOf(b *testing.B, config Config) (size int64) {
 }
 
 // BenchmarkSecond takes one second's calls for 1,000 services, with the writes to SQLite that they lead to.
+// Each service has ten tasks and one signal.
+//
+//	go test -run '^$' -bench Second -benchtime 300x ./controller/internal/history
 func BenchmarkSecond(b *testing.B) {
 	h, at := must(New(Config{Dir: b.TempDir()}, nil)), time.Now()
 	defer h.disconnect()
@@ -193,6 +202,7 @@ func BenchmarkSecond(b *testing.B) {
 	b.ReportMetric(float64(stats.HeapAlloc)/1e6, "heap-MB")
 }
 
+// BenchmarkTrends reads the last hour's counts of 1,000 services.
 func BenchmarkTrends(b *testing.B) {
 	config, now := Config{Dir: b.TempDir()}, time.Now()
 	r := &rig{History: must(New(config, nil))}

@@ -91,7 +91,7 @@ func (e *encoder) cell(c *cell) {
 
 // readCells visits the cells of a chunk, using the same one each time.
 func readCells(body []byte, visit func(*cell)) error {
-	d := decode(body)
+	d := decode(body, cellsVersion)
 	var c cell
 	for d.more() {
 		d.clock += d.long()

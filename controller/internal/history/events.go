@@ -13,7 +13,7 @@ import (
 )
 
 // phrases is the dictionary with which an event's JSON is deflated. It is part of the
-// format: a change to it needs a new one.
+// format: a change to it needs a new version.
 const phrases = `"kind":"policy""kind":"deployed""kind":"resized""kind":"would_scale"Someone else changed the count from ` +
 	`"warning":true,"waiting":"busy":"wait_seconds":"signal":"queue""signal":"memory""signal":"requestwait""unit":"seconds"` +
 	`"reason":"cooldown""reason":"confirming_in""reason":"confirming_out""reason":"below_in""reason":"above_out"` +
@@ -46,7 +46,7 @@ func (p *packer) pack(q queued) store.Event {
 		p.deflater, _ = flate.NewWriterDict(&p.buffer, flate.BestCompression, []byte(phrases))
 	}
 	p.buffer.Reset()
-	p.buffer.WriteByte(format)
+	p.buffer.WriteByte(firstVersion)
 	p.deflater.Reset(&p.buffer)
 	_, _ = p.deflater.Write(text)
 	_ = p.deflater.Close()
@@ -61,10 +61,11 @@ type unpacker struct {
 }
 
 func (u *unpacker) unpack(row store.Event) (event api.Event, err error) {
-	if len(row.Body) == 0 || row.Body[0] != format {
-		return event, errBody
+	d := decode(row.Body, eventsVersion)
+	if d.err != nil {
+		return event, d.err
 	}
-	packed := bytes.NewReader(row.Body[1:])
+	packed := bytes.NewReader(d.body)
 	if used, ok := u.inflater.(flate.Resetter); !ok || used.Reset(packed, []byte(phrases)) != nil {
 		u.inflater = flate.NewReaderDict(packed, []byte(phrases))
 	}

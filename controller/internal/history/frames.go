@@ -32,8 +32,8 @@ func (s *starts) at(i int) *int64 {
 	return &(*s)[i]
 }
 
-// framesWithFailures is the format of a chunk in which some input has failing tasks or a RoomAt.
-// Any other chunk stays at format 1, which every Waggle reads.
+// framesWithFailures is the version of a chunk in which some input has failing tasks or a RoomAt.
+// Any other chunk stays at version 1, which every Waggle reads.
 const framesWithFailures = 2
 
 // segment is a chunk of frames in the making. It loses no digit, or a replay could decide otherwise.
@@ -118,7 +118,7 @@ type player struct {
 }
 
 func readFrames(body []byte) (frames []Frame, err error) {
-	p := player{decoder: decodeUpTo(body, framesWithFailures)}
+	p := player{decoder: decode(body, framesVersion)}
 	for p.more() {
 		if p.body[0]&1 != 0 {
 			frames = append(frames, p.sample())

@@ -9,8 +9,15 @@ import (
 	"time"
 )
 
-// format is the first byte of every body.
-const format = 1
+// A body's first byte is its version, which events, cells and frames each count for themselves. These
+// are the newest. Every older one stays readable, and a body is written in the oldest that can hold it,
+// since an older Waggle may share the store.
+const (
+	firstVersion  = 1
+	eventsVersion = 1
+	cellsVersion  = 1
+	framesVersion = framesWithFailures
+)
 
 var errBody = errors.New("a record of the history is damaged, or from a newer Waggle")
 
@@ -22,7 +29,7 @@ type encoder struct {
 }
 
 func (e *encoder) reset() {
-	*e = encoder{body: append(e.body[:0], format), texts: e.texts[:0]}
+	*e = encoder{body: append(e.body[:0], firstVersion), texts: e.texts[:0]}
 }
 
 func (e *encoder) long(v int64) { e.body = binary.AppendVarint(e.body, v) }
@@ -79,10 +86,8 @@ type decoder struct {
 	err   error
 }
 
-func decode(body []byte) *decoder { return decodeUpTo(body, format) }
-
-func decodeUpTo(body []byte, newest byte) *decoder {
-	if len(body) == 0 || body[0] < format || body[0] > newest {
+func decode(body []byte, newest byte) *decoder {
+	if len(body) == 0 || body[0] < firstVersion || body[0] > newest {
 		return &decoder{err: errBody}
 	}
 	return &decoder{body: body[1:]}
