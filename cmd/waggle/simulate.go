@@ -91,7 +91,8 @@ func simulatedPolicy(pairs []string) (*policy.Policy, error) {
 		if !found {
 			return nil, fmt.Errorf("--label %s: write key=value, such as cpu.target=70", pair)
 		}
-		service.Labels["autoscale."+strings.TrimPrefix(strings.ToLower(strings.TrimSpace(key)), "autoscale.")] = value
+		key, _ = policy.LabelKey(key)
+		service.Labels[key] = value
 	}
 	result := policy.Parse(service, policy.Defaults{})
 	if result.Policy != nil {

@@ -8,8 +8,9 @@ import (
 )
 
 const (
-	// A task at this share of its ceiling, over this many readings, is saturated.
-	saturatedShare    = 0.95
+	// SaturatedShare is the share of its ceiling at which a task is saturated.
+	SaturatedShare = 0.95
+	// It must be there over this many readings.
 	saturatedReadings = 3
 	// Old tasks still work off their queues after new ones have started. That hides
 	// no demand unless the new ones are busy too, and all together are at this share.
@@ -66,7 +67,7 @@ func (t *track) saturated() bool {
 	for _, r := range readings {
 		sum += r.older
 	}
-	return sum/float64(len(readings)) >= saturatedShare*t.signal.Ceiling
+	return sum/float64(len(readings)) >= SaturatedShare*t.signal.Ceiling
 }
 
 // loadChanged notes that the count has changed.

@@ -33,8 +33,15 @@ type label struct {
 // A layer holds the labels of one origin by name: lower case, without the prefix.
 type layer map[string]label
 
+// LabelKey gives a key in lower case and with "autoscale.", and says whether it was typed with that prefix.
+func LabelKey(typed string) (key string, prefixed bool) {
+	name, prefixed := strings.CutPrefix(strings.ToLower(strings.TrimSpace(typed)), prefix)
+	return prefix + name, prefixed
+}
+
 func (l label) name() string {
-	return strings.TrimPrefix(strings.ToLower(strings.TrimSpace(l.key)), prefix)
+	key, _ := LabelKey(l.key)
+	return key[len(prefix):]
 }
 
 // value is the text without surrounding space and one pair of quotes, which

@@ -38,7 +38,7 @@ func Parse(s Service, d Defaults) Result {
 	p.readSchedules(&o)
 	p.readSignals(&o)
 	if len(p.problems) > 0 {
-		return Result{Problems: p.sortedProblems(), Hints: p.hints}
+		return Result{Problems: p.sortedProblems(), Hints: p.hints, OutOfOrder: p.outOfOrder}
 	}
 	return Result{Policy: &o.Policy, Hints: p.hints}
 }
@@ -71,6 +71,7 @@ type parser struct {
 	defaults, own layer
 	problems      []Problem
 	hints         []Problem
+	outOfOrder    bool
 	// unreadable names are left out of comparisons, which would only report
 	// the same fault again in terms of a value that nobody wrote.
 	unreadable []string

@@ -222,4 +222,6 @@ type Result struct {
 	// Hints are for labels that enrol nothing but look as if they should:
 	// misplaced ones, and those of other autoscalers.
 	Hints []Problem
+	// OutOfOrder is true if one of the Problems is a threshold that is not below a higher one.
+	OutOfOrder bool
 }

@@ -49,6 +49,7 @@ func (p *parser) checkThresholds(row signalRow, given []threshold) bool {
 			// A target may sit on either threshold, but in and out need a gap.
 			if low.value > high.value || low.value == high.value && low.which == "in" && high.which == "out" {
 				p.report(low.label, "must be below %s; lower it, or leave it out to have it derived", other)
+				p.outOfOrder = true
 				break
 			}
 		}

@@ -3,6 +3,8 @@ package simulate
 import (
 	"math"
 	"time"
+
+	"github.com/waggle/waggle/internal/replicas"
 )
 
 const (
@@ -16,23 +18,19 @@ const (
 
 // service is the model of a service. Work is in replica-seconds.
 type service struct {
-	// runsFrom has the first second of each wanted replica, oldest first. Cutting it short
-	// therefore cancels those that are starting, and then stops the newest.
-	runsFrom []int
-	running  int
-	backlog  float64
-	cleared  float64 // in the last second
+	fleet   replicas.Fleet
+	running int
+	backlog float64
+	cleared float64 // in the last second
 }
 
-func (s *service) wanted() int { return len(s.runsFrom) }
+func (s *service) wanted() int { return len(s.fleet) }
 
 // busy is the share of the last second for which each running replica worked.
 func (s *service) busy() float64 { return s.cleared / float64(max(s.running, 1)) }
 
 func (s *service) serve(second int, load float64) (late bool) {
-	for s.running < s.wanted() && s.runsFrom[s.running] <= second {
-		s.running++
-	}
+	s.running = s.fleet.Running(seconds(second))
 	capacity := float64(s.running)
 	s.cleared = min(s.backlog+load, capacity)
 	left := s.backlog + load - s.cleared
@@ -41,10 +39,8 @@ func (s *service) serve(second int, load float64) (late bool) {
 }
 
 func (s *service) scale(count, runsFrom int) {
-	for s.wanted() < count {
-		s.runsFrom = append(s.runsFrom, runsFrom)
-	}
-	s.runsFrom, s.running = s.runsFrom[:count], min(s.running, count)
+	s.fleet.Resize(count, seconds(runsFrom))
+	s.running = min(s.running, count)
 }
 
 // A scaler gives the count that it wants after a second has been served.

@@ -152,6 +152,8 @@ func TestARunReportsProgressAndStopsWhenCancelled(t *testing.T) {
 }
 
 // The load has a daily rhythm around 8 replicas, and swings by a third every few minutes.
+//
+//	go test -run '^$' -bench FourteenDays ./pkg/simulate
 func BenchmarkFourteenDays(b *testing.B) {
 	s := traffic(phase{14 * 24 * 3600, 8})
 	for second := range s.Load {

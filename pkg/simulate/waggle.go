@@ -68,8 +68,8 @@ func (w *waggle) decide(second int, s *service) int {
 func (w *waggle) used(signal *policy.Signal, elapsed int, s *service) decision.Sample {
 	value := full(signal, w.scenario) * w.busy / signal.Sample.Seconds()
 	w.busy, w.tasks = 0, w.tasks[:0]
-	for _, from := range s.runsFrom[:s.running] {
-		age := seconds(elapsed - from)
+	for _, from := range s.fleet[:s.running] {
+		age := seconds(elapsed) - from
 		w.tasks = append(w.tasks, decision.Task{Age: age, Value: value, Measured: age >= signal.Sample})
 	}
 	return decision.Sample{Tasks: w.tasks}

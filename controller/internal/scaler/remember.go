@@ -2,7 +2,6 @@ package scaler
 
 import (
 	"encoding/json"
-	"strings"
 
 	"go.uber.org/zap"
 
@@ -21,8 +20,7 @@ const maxRemembered = 16 << 10
 func settingsOf(origin *policy.Service) *api.Settings {
 	settings := &api.Settings{Labels: map[string]string{}, CPULimit: origin.CPULimit, CPUReservation: origin.CPUReservation, MemoryLimit: origin.MemoryLimit}
 	for key, value := range origin.Labels {
-		key = strings.ToLower(strings.TrimSpace(key))
-		if strings.HasPrefix(key, "autoscale.") {
+		if key, ours := policy.LabelKey(key); ours {
 			settings.Labels[key] = value
 		}
 	}

@@ -25,6 +25,11 @@ func rolledUp(since time.Time, days, replicas int) replay.Recording {
 	return replay.Recording{Events: []api.Event{{At: since, Kind: api.PolicySet, Settings: settings}}, Rollups: []api.Series{series}}
 }
 
+// BenchmarkReplay replays a CPU service with a daily wave from five-minute means, with and without one new
+// label. It leaves out reading the store, and the service has no recorded events. For CPU time and peak memory:
+//
+//	go test -c -o replay.test ./controller/internal/history/replay
+//	/usr/bin/time ./replay.test -test.run '^$' -test.bench Replay/^30d_of_10_ -test.benchtime 1x
 func BenchmarkReplay(b *testing.B) {
 	for _, size := range []struct{ days, replicas int }{{7, 10}, {30, 10}, {30, 150}} {
 		b.Run(fmt.Sprintf("%dd of %d replicas", size.days, size.replicas), func(b *testing.B) {

@@ -10,8 +10,6 @@ import (
 	"github.com/waggle/waggle/pkg/policy"
 )
 
-const prefix = "autoscale."
-
 // overlay is the change of labels that is tried.
 type overlay struct {
 	service  string
@@ -20,20 +18,18 @@ type overlay struct {
 	defaults policy.Defaults
 }
 
-func keyOf(typed string) string {
-	return prefix + strings.TrimPrefix(strings.ToLower(strings.TrimSpace(typed)), prefix)
-}
-
 func newOverlay(r api.ReplayRequest, defaults policy.Defaults) (overlay, error) {
 	o := overlay{labels: map[string]string{}, defaults: defaults}
 	for typed, value := range r.Labels {
-		if other, twice := o.labels[keyOf(typed)]; twice && other != value {
-			return o, refusal("%.120s is given twice; keep one", keyOf(typed))
+		key, _ := policy.LabelKey(typed)
+		if other, twice := o.labels[key]; twice && other != value {
+			return o, refusal("%.120s is given twice; keep one", key)
 		}
-		o.labels[keyOf(typed)] = value
+		o.labels[key] = value
 	}
 	for _, typed := range r.Remove {
-		o.remove = append(o.remove, keyOf(typed))
+		key, _ := policy.LabelKey(typed)
+		o.remove = append(o.remove, key)
 	}
 	return o, nil
 }
@@ -103,6 +99,9 @@ func (o overlay) parse(s *api.Settings, labels map[string]string) (*policy.Polic
 		}
 		problems = append(problems, problem.String())
 	}
+	if result.OutOfOrder && !maps.Equal(labels, s.Labels) {
+		problems = append(problems, "--label-rm leaves out a recorded threshold")
+	}
 	return nil, strings.Join(problems, "; ")
 }
 
@@ -114,9 +113,6 @@ func (o overlay) try(e *period, s *api.Settings) (problem string) {
 	maps.Copy(labels, o.labels)
 	e.tried, problem = o.parse(s, labels)
 	if problem != "" {
-		if strings.Contains(problem, "must be below") {
-			problem += "; --label-rm leaves out a recorded threshold"
-		}
 		return problem
 	}
 	// A dry run is there to show what the labels would do, and so is a replay.

@@ -9,9 +9,6 @@ import (
 	"github.com/waggle/waggle/pkg/policy"
 )
 
-// A task at this share of its limit is saturated, as it is for the decision.
-const saturatedShare = 0.95
-
 // level is a recorded value in a form that fits any count. Its sample has no tasks: the Value of a
 // per-task signal is their total for a Load, and otherwise their mean.
 type level struct {
@@ -62,7 +59,7 @@ func levelOf(sample *decision.Sample, signal *policy.Signal, warmup time.Duratio
 
 // overloads says whether so many replicas are at their limit under this level.
 func (l level) overloads(signal *policy.Signal, running int) bool {
-	return l.sample.Known && l.sample.Value > 0 && l.sample.Value >= saturatedShare*signal.Ceiling*float64(running)
+	return l.sample.Known && l.sample.Value > 0 && l.sample.Value >= decision.SaturatedShare*signal.Ceiling*float64(running)
 }
 
 // observe hands a recorded value to the runs, and says whether the recorded tasks were saturated.

@@ -53,9 +53,9 @@ type player struct {
 func newPlayer(r Recording, periods map[int64]*period, start, since time.Time, startup time.Duration, changed bool) *player {
 	p := &player{events: r.Events, rollups: r.Rollups, periods: periods, clock: start, since: since}
 	p.recorded.wanted = unknown
-	p.runs = []*run{{tries: true, fleet: fleet{startup: startup}}}
+	p.runs = []*run{{tries: true, startup: startup}}
 	if changed {
-		p.runs = append(p.runs, &run{fleet: fleet{startup: startup}})
+		p.runs = append(p.runs, &run{startup: startup})
 	}
 	return p
 }

@@ -92,7 +92,7 @@ func (p *player) roll(now time.Time, series *api.Series, i int) {
 			l = p.rolledLevel(now, signal, *mean, series, i)
 		}
 		p.observe(signal, l, nil)
-		if peak != nil && p.live && limits(signal) && *peak >= saturatedShare*signal.Ceiling {
+		if peak != nil && p.live && limits(signal) && *peak >= decision.SaturatedShare*signal.Ceiling {
 			p.spans.saturated.add(now, now.Add(time.Second))
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/waggle/waggle/internal/replicas"
 	"github.com/waggle/waggle/pkg/api"
 	"github.com/waggle/waggle/pkg/decision"
 	"github.com/waggle/waggle/pkg/policy"
@@ -18,7 +19,11 @@ type run struct {
 	policy *policy.Policy
 	state  decision.State
 	feeds  []feed // in the order of the policy's signals
-	fleet  fleet
+	fleet  replicas.Fleet
+	// startup is how long a new replica takes to run.
+	startup time.Duration
+	// sized is true once it has had a count.
+	sized bool
 	// apart is true while its replicas are not the recorded ones.
 	apart      bool
 	lastScaled time.Time
@@ -49,8 +54,14 @@ func (r *run) adopt(e *period) {
 
 func (r *run) resize(at time.Time, count int) {
 	r.set(at, count)
-	r.fleet.resize(at, count)
+	runsFrom := at.Add(r.startup)
+	if !r.sized {
+		runsFrom, r.sized = at.Add(-day), true // the first ones are past any warm-up
+	}
+	r.fleet.Resize(count, sinceEpoch(runsFrom))
 }
+
+func sinceEpoch(at time.Time) time.Duration { return time.Duration(at.UnixNano()) }
 
 func (r *run) act(s api.Scaling) {
 	r.scalings, r.lastScaled = append(r.scalings, s), s.At
@@ -71,15 +82,15 @@ func (r *run) compare(in *decision.Input) {
 		r.apart = false
 	}
 	if !r.apart {
-		r.fleet.align(in.Now, in.Running)
+		r.fleet.Align(sinceEpoch(in.Now), in.Running)
 	}
 }
 
 func (r *run) running(now time.Time) int {
 	if r.full {
-		return min(r.fleet.running(now), r.room)
+		return min(r.fleet.Running(sinceEpoch(now)), r.room)
 	}
-	return r.fleet.running(now)
+	return r.fleet.Running(sinceEpoch(now))
 }
 
 // observe takes in a recorded value, and gives how many of the run's replicas ran under it.
@@ -149,9 +160,8 @@ func (r *run) share(signal *policy.Signal, l level) decision.Sample {
 		readable = max(int(l.measured*float64(running)), 1)
 	}
 	r.tasks = r.tasks[:0]
-	now := sample.At.UnixNano()
-	for i, from := range r.fleet.runsFrom[:running] {
-		age := time.Duration(now - from)
+	for i, from := range r.fleet[:running] {
+		age := sinceEpoch(sample.At) - from
 		// A load takes two looks at a counter.
 		r.tasks = append(r.tasks, decision.Task{Age: age, Value: each, Measured: i < readable && (age >= signal.Sample || signal.Class != policy.Load)})
 	}
