@@ -66,7 +66,7 @@ func changes() []ReasonInfo {
 		{Probe, Waiting, "a signal is below `in`, and fewer replicas are tried", lookCloser},
 		{Wake, Waiting, "a service at 0 has work", lookCloser},
 		{Idle, Waiting, "there was no work for a whole `in.streak`", lookCloser},
-		{Fallback, Waiting, "a signal has been unreadable for a minute, so `fallback` is a floor", "Mend the signal's source; `waggle status` has its error."},
+		{Fallback, Waiting, "a signal has been unreadable for a minute, so the count is at least `fallback`", "Fix the signal's source; `waggle status` has its error."},
 		{Restore, Waiting, "a deploy had reset the count", lookCloser},
 		{Withdrawn, Waiting, "replicas that Swarm could not place are withdrawn", "Add a node, or lower the service's reservations."},
 		{StepLimit, Calm, "`out.step` or `in.step` trimmed the change", ""},
@@ -87,7 +87,7 @@ func holds() []ReasonInfo {
 		{Max, Waiting, "`max` allows no more", "Raise `autoscale.max`, or give each task more to work with."},
 		{Ceiling, Fault, "`--max-total-replicas` leaves no room", "Raise `--max-total-replicas`, or shrink another service."},
 
-		{ConfirmingOut, Waiting, "a signal must stay above `out` for the streak", "Shorten `out.streak`, or average a jumpy signal with `window`."},
+		{ConfirmingOut, Waiting, "a signal must stay above `out` for the streak", "Shorten `out.streak`, or average an uneven signal with `window`."},
 		{ConfirmingIn, Waiting, "a signal must stay below `in` for the streak", lookCloser},
 		{Cooldown, Calm, "the cooldown has not passed", ""},
 		{NextReading, Calm, "the `interval` has not passed", ""},
@@ -107,7 +107,7 @@ func holds() []ReasonInfo {
 		{Pinned, Held, "an operator has pinned the count", "Lift the pin with `waggle unpin`, or pin a higher count."},
 		{Paused, Held, "an operator has paused scaling", "Lift the pause with `waggle resume`."},
 		{Stopped, Held, "someone scaled the service to 0, so it stays stopped until they raise the count", "Scale the service to 1 or more."},
-		{InvalidPolicy, Fault, "its labels are invalid, so the last valid policy may only grow it", "Mend the labels; `waggle status` says which."},
+		{InvalidPolicy, Fault, "its labels are invalid, so the last valid policy may only grow it", "Fix the labels; `waggle status` says which."},
 
 		{Updating, Waiting, "Swarm is updating the service, or rolling it back", "See `docker service ps` for why the update is slow; `waggle rollback` ends it."},
 		{UpdatePaused, Fault, "an update has failed and is paused", "Deploy a spec that works, or run `waggle rollback`."},
@@ -149,8 +149,8 @@ func gaps() []ReasonInfo {
 
 		{"empty_result", Waiting, "nothing matches the query", "Check the query's names and labels."},
 		{"several_series", Waiting, "the query gives more than one number", "Make the query give one, as with `sum()` or `max()`."},
-		{"not_a_number", Waiting, "the query gives no number, or a negative or infinite one", "Mend the query; a ratio has no value while there is no traffic."},
-		{"query_failed", Waiting, "the source refused the query", "Mend the query by the source's message."},
+		{"not_a_number", Waiting, "the query gives no number, or a negative or infinite one", "Fix the query; a ratio has no value while there is no traffic."},
+		{"query_failed", Waiting, "the source refused the query", "Fix the query by the source's message."},
 		{"partial_result", Waiting, "the answer is incomplete, so the value may be too low", "Check the store that the source's warning names."},
 	}
 }

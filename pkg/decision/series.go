@@ -55,6 +55,14 @@ func (s *series) remaining(now time.Time, period time.Duration) time.Duration {
 	return max(0, period-now.Sub(s.began))
 }
 
+// idle is the time since the latest value.
+func (s *series) idle(now time.Time) time.Duration {
+	if len(s.buckets) == 0 {
+		return 0
+	}
+	return now.Sub(s.began) - s.buckets[len(s.buckets)-1].at
+}
+
 // mean gives the average and the number of values behind it.
 func (s *series) mean() (mean float64, n int) {
 	var all bucket

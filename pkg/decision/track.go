@@ -127,6 +127,9 @@ func (t *track) observe(p *policy.Policy, sample Sample) {
 // average turns a sample into the mean of its window.
 func (t *track) average(p *policy.Policy, next point) point {
 	span := t.signal.Window - t.signal.Sample/2
+	if t.lows.idle(next.at) >= span {
+		t.lows.reset() // after an outage the window fills anew, as at the start
+	}
 	t.lows.add(next.at, next.low, span)
 	t.highs.add(next.at, next.high, span)
 	var n int
