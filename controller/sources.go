@@ -1,6 +1,9 @@
 package controller
 
-import "github.com/waggle/waggle/controller/internal/source/address"
+import (
+	"github.com/waggle/waggle/controller/internal/source/address"
+	"github.com/waggle/waggle/controller/internal/source/catalog"
+)
 
 // Sources are the outside systems that labels can name. The zero value has none.
 type Sources struct{ list []address.Source }
@@ -11,6 +14,6 @@ type Sources struct{ list []address.Source }
 // The Sources can be used in spite of an error: the entries that it names are reported
 // as failing, and the others work.
 func ParseSources(text string, readFile func(path string) (string, error)) (Sources, error) {
-	list, err := address.Parse(text, readFile)
+	list, err := catalog.Kinds().Parse(text, readFile)
 	return Sources{list}, err
 }

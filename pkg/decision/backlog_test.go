@@ -175,7 +175,7 @@ func TestDeadlineClearsABurstInTimeWithoutWaste(t *testing.T) {
 func TestDeadlineWithoutRatesSaysWhatIsMissingAndStillWakes(t *testing.T) {
 	r, b := newRig(t, "queue.names=mail min=0 queue.deadline=1m", 0), &broker{blind: true, waiting: 500}
 	r.run(time.Minute, b.feeds("queue.deadline")...)
-	r.expect(1, decision.NoRates, "management=")
+	r.expect(1, decision.NoRates, "waggle status notes")
 }
 
 func TestInvariantNeverToZeroWithWorkInSight(t *testing.T) {

@@ -44,7 +44,7 @@ func (m *pace) inSeconds(p point, w Work, deadline time.Duration) point {
 		return p
 	}
 	if !w.Rated {
-		return missing(p.at, cmp.Or(p.gap, Cause{NoRates, "this source gives no rates; RabbitMQ needs management=, and Redis a queue.system"}))
+		return missing(p.at, cmp.Or(p.gap, Cause{NoRates, "this source gives no rates; waggle status notes what a broker needs for them"}))
 	}
 	m.learn(p.at, w, p.tasks, max(deadline, shortestMemory))
 	if m.each == 0 && w.Waiting > 0 {

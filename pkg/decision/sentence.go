@@ -133,7 +133,7 @@ func (r Reading) thresholds() string {
 }
 
 const unseenJobs = "jobs in progress cannot be seen, so a worker could be stopped with one in hand; " +
-	"accept that with queue.zero=blind, or show them: RabbitMQ does with management=, and Redis with a queue.system other than list or celery"
+	"accept that with queue.zero=blind, or show them: waggle status notes what a broker needs for that"
 
 func (r Reading) work() string {
 	switch {

@@ -74,7 +74,7 @@ func (c *Calls[V]) Ask(ctx context.Context, questions []Question[V], deliver Del
 		} else if len(q.answers) > 0 && now.Sub(q.asked) >= partAfter {
 			// One slow queue must not hide the backlog of the others.
 			if part := q.sample(); part.Known && part.Value > 0 {
-				q.send(part)
+				q.deliver(q.Result(time.Now(), part))
 			}
 		}
 	}
@@ -141,7 +141,7 @@ func (c *Calls[V]) answer(ctx context.Context, name string, k *key[V]) {
 
 func (c *Calls[V]) conclude(q *inquiry[V], sample decision.Sample) {
 	c.close(q)
-	q.send(sample)
+	q.deliver(q.Result(time.Now(), sample))
 }
 
 func (c *Calls[V]) close(q *inquiry[V]) {
@@ -158,9 +158,4 @@ func (q *inquiry[V]) sample() (sample decision.Sample) {
 		return decision.Sample{Gap: crash}
 	}
 	return sample
-}
-
-func (q *inquiry[V]) send(sample decision.Sample) {
-	sample.At, sample.Running = time.Now(), q.Service.Running
-	q.deliver(Result{q.Target, sample})
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/waggle/waggle/pkg/decision"
+	"github.com/waggle/waggle/pkg/policy"
 )
 
 // Crashed is the reason for a value whose reading panicked.
@@ -49,11 +50,21 @@ func isolate(targets []Target, deliver Deliver, read func([]Target)) {
 	}
 }
 
+// Gap says why a value is missing. Its text must hold no secret.
+func Gap(reason decision.Reason, format string, args ...any) decision.Cause {
+	return decision.Cause{Reason: reason, Detail: fmt.Sprintf(format, args...)}
+}
+
+// UnknownSignal is the gap for a signal that its sampler has not been taught.
+func UnknownSignal(signal *policy.Signal) decision.Cause {
+	return Gap(Unsupported, "the %s source cannot read %s", signal.Source, signal.Name)
+}
+
 // Gaps gives every target the same reason for having no value.
 func Gaps(now time.Time, targets []Target, gap decision.Cause) []Result {
 	results := make([]Result, len(targets))
 	for i, target := range targets {
-		results[i] = Result{target, decision.Sample{At: now, Running: target.Service.Running, Gap: gap}}
+		results[i] = target.Result(now, decision.Sample{Gap: gap})
 	}
 	return results
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/cenkalti/backoff/v5"
 	"go.uber.org/zap"
 
+	"github.com/waggle/waggle/controller/internal/wait"
 	"github.com/waggle/waggle/pkg/decision"
 )
 
@@ -52,14 +53,13 @@ type Condition struct {
 	// Fault is zero while the source is well.
 	Fault decision.Cause
 	Since time.Time
+	tried bool
 }
-
-const connecting = "not connected yet"
 
 // NewHealth makes the Health of a source that has yet to connect.
 func NewHealth(name string, log *zap.Logger) *Health {
 	h := &Health{log: log.With(zap.String("source", name))}
-	h.state.Store(&Condition{decision.Cause{Reason: Unreachable, Detail: connecting}, time.Now()})
+	h.state.Store(&Condition{Fault: Gap(Unreachable, "not connected yet"), Since: time.Now()})
 	return h
 }
 
@@ -69,17 +69,36 @@ func (h *Health) Condition() Condition { return *h.state.Load() }
 // Set records a fault, or for the zero Cause that all is well. The detail must hold no secret.
 func (h *Health) Set(fault decision.Cause) {
 	was := h.state.Load()
-	next := &Condition{fault, was.Since}
+	if fault == was.Fault {
+		return
+	}
+	next := &Condition{Fault: fault, Since: was.Since, tried: true}
 	if (fault.Reason == "") != (was.Fault.Reason == "") {
 		next.Since = time.Now()
 	}
 	// A detail can differ with each attempt, by a port number, so only a new reason is news.
-	if !h.state.CompareAndSwap(was, next) || (fault.Reason == was.Fault.Reason && was.Fault.Detail != connecting) {
+	if !h.state.CompareAndSwap(was, next) || (fault.Reason == was.Fault.Reason && was.tried) {
 		return
 	}
 	if fault.Reason == "" {
 		h.log.Info("source connected")
 	} else {
 		h.log.Warn("source failing", zap.String("reason", string(fault.Reason)), zap.String("error", fault.Detail))
+	}
+}
+
+// Probe keeps the Health current until the context ends. After a fault it tries again at the pace of Reconnection.
+func (h *Health) Probe(ctx context.Context, every time.Duration, try func() decision.Cause) {
+	for retries, pause := Reconnection(), time.Duration(0); wait.For(ctx, pause); {
+		fault := try()
+		if ctx.Err() != nil {
+			return
+		}
+		h.Set(fault)
+		pause = retries.NextBackOff()
+		if fault.Reason == "" {
+			retries.Reset()
+			pause = every
+		}
 	}
 }

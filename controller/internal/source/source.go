@@ -35,6 +35,12 @@ type Result struct {
 	Sample decision.Sample
 }
 
+// Result stamps a sample with its time, and with the tasks that run now.
+func (t Target) Result(at time.Time, sample decision.Sample) Result {
+	sample.At, sample.Running = at, t.Service.Running
+	return Result{t, sample}
+}
+
 // Sampler reads signals from one place. Its methods are called by one goroutine.
 type Sampler interface {
 	// Serves says whether a signal is read from this place.

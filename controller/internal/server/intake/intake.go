@@ -120,18 +120,13 @@ func (g *Gate) read(w http.ResponseWriter, r *http.Request, from *sender) ([]byt
 	if r.ContentLength > wire.MaxBytes {
 		return nil, tooLarge()
 	}
-	cost, share := float64(max(r.ContentLength, leastCost)), 1.0
+	cost := int(max(r.ContentLength, leastCost))
 	if r.ContentLength < 0 {
 		cost = wire.MaxBytes
 	}
-	if from.taskID == "" {
-		share = tokenShare
-	}
-	g.mu.Lock()
-	paid := from.allowance.Spend(time.Now(), cost, byteRate*share, byteBurst*share)
-	g.mu.Unlock()
-	if !paid {
-		return nil, wire.Refuse(wire.TooFrequent, "one URL takes at most %.0f reports and %.0f MiB a second", share*byteRate/leastCost, share*(byteRate>>20))
+	if !from.allowance.AllowN(time.Now(), cost) {
+		limit := from.allowance.Limit()
+		return nil, wire.Refuse(wire.TooFrequent, "one URL takes at most %.0f reports and %.0f MiB a second", limit/leastCost, limit/(1<<20))
 	}
 	body := bytes.NewBuffer(make([]byte, 0, max(r.ContentLength, 0)+bytes.MinRead))
 	_, err := body.ReadFrom(http.MaxBytesReader(w, r.Body, wire.MaxBytes))
@@ -140,9 +135,8 @@ func (g *Gate) read(w http.ResponseWriter, r *http.Request, from *sender) ([]byt
 	} else if err != nil {
 		return nil, wire.Refuse(wire.Malformed, "the report was cut short")
 	}
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	from.allowance.Refund(cost - float64(max(body.Len(), leastCost)))
+	// A negative cost gives back what a body of unknown length did not use.
+	from.allowance.AllowN(time.Now(), max(body.Len(), leastCost)-cost)
 	return body.Bytes(), nil
 }
 

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"github.com/waggle/waggle/controller/internal/model"
 	"github.com/waggle/waggle/controller/internal/source/report/wire"
 	"github.com/waggle/waggle/controller/internal/state/keys"
@@ -22,7 +24,7 @@ type sender struct {
 	serviceID, taskID string
 	addresses         []swarm.Address
 	seen              time.Time
-	allowance         wire.Allowance
+	allowance         *rate.Limiter // of bytes
 }
 
 func (s *sender) owns(ip netip.Addr) bool {
@@ -56,7 +58,7 @@ func (s *senders) follow(now time.Time, world *model.Snapshot, key keys.Key) {
 		for _, task := range service.Tasks {
 			known := s.tasks[task.ID]
 			if known == nil {
-				known = &sender{serviceID: service.ID, taskID: task.ID}
+				known = &sender{serviceID: service.ID, taskID: task.ID, allowance: rate.NewLimiter(byteRate, byteBurst)}
 				s.tasks[task.ID] = known
 			}
 			known.addresses, known.seen = task.Addresses, now
@@ -67,7 +69,7 @@ func (s *senders) follow(now time.Time, world *model.Snapshot, key keys.Key) {
 		}
 		holder := s.tokens[hash]
 		if holder == nil || holder.serviceID != service.ID {
-			holder = &sender{serviceID: service.ID}
+			holder = &sender{serviceID: service.ID, allowance: rate.NewLimiter(tokenShare*byteRate, tokenShare*byteBurst)}
 		}
 		tokens[hash], hashes[service.Name] = holder, hash
 	}

@@ -12,19 +12,41 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/waggle/waggle/controller/internal/source"
+	"github.com/waggle/waggle/pkg/policy"
 )
 
 const maxSources = 64
 
-// Kind is a kind of outside system.
-type Kind string
+// Kind describes a kind of outside system. Each source's package has one.
+type Kind struct {
+	Name string
+	// Schemes start its URLs. So do TLSSchemes, which ask for TLS.
+	Schemes, TLSSchemes []string
+	// Options are its own, beside password_file, ca, cert and key. One that ends in _file names a file.
+	Options []string
+	// Hint is a regular expression for a faulty entry that seems to mean this kind.
+	Hint string
+	// Serves says whether it can read a signal.
+	Serves func(*policy.Signal) bool
+	// Configure checks an entry and connects nothing. Its error must show no secret.
+	Configure func(*Source, Options) (Settings, error)
+}
 
-// The kinds.
-const (
-	RabbitMQ   Kind = "rabbitmq"
-	Redis      Kind = "redis"
-	Prometheus Kind = "prometheus"
-)
+// Kinds are in order of preference, for a signal that several serve.
+type Kinds []Kind
+
+// Options are those given in a URL, by name. One that names a file holds the file's text.
+type Options map[string]string
+
+// Settings are what a Kind makes of an entry's options.
+type Settings interface {
+	// Open connects nothing until Run.
+	Open(Source, *source.Health) source.Outside
+	// Note says what the source cannot see and what would show it, or is empty.
+	Note() string
+}
 
 // Source is one named system. It holds secrets, so only its String may be shown.
 type Source struct {
@@ -36,13 +58,9 @@ type Source struct {
 	URL *url.URL
 	// TLS is for every connection of the source whose scheme asks for it. It names no server.
 	TLS *tls.Config
-
-	// Management is RabbitMQ's management API, with the user and password to use there, or nil.
-	Management *url.URL
-	// Prefix replaces the usual start of a job library's keys in Redis.
-	Prefix string
-	// Token is a bearer token for Prometheus.
-	Token string
+	// UsesTLS follows the scheme. Configure sets it too, if an option adds a connection with TLS.
+	UsesTLS  bool
+	Settings Settings
 }
 
 // String is the address without its user and password.
@@ -51,22 +69,6 @@ func (s Source) String() string {
 		return ""
 	}
 	return (&url.URL{Scheme: s.URL.Scheme, Host: s.URL.Host, Path: s.URL.Path, RawPath: s.URL.RawPath}).String()
-}
-
-type scheme struct {
-	name    string
-	kind    Kind
-	options []string
-}
-
-func schemes() []scheme {
-	common := []string{"password_file", "ca", "cert", "key"}
-	rabbit, redis := slices.Concat(common, []string{"management"}), slices.Concat(common, []string{"prefix"})
-	prom := slices.Concat(common, []string{"token", "token_file"})
-	return []scheme{
-		{"amqp", RabbitMQ, rabbit}, {"amqps", RabbitMQ, rabbit}, {"redis", Redis, redis}, {"rediss", Redis, redis},
-		{"prometheus+http", Prometheus, prom}, {"prometheus+https", Prometheus, prom},
-	}
 }
 
 func split(text string) []string {
@@ -83,8 +85,8 @@ func split(text string) []string {
 
 var errMalformed = errors.New("not a valid URL; in a password write %20 for a space, %23 for #, %25 for %, %2F for / and %3F for ?, or use password_file=")
 
-// parseURL refuses what url.Parse would misread in silence: a password whose / ? or # ends the host.
-func parseURL(text string) (*url.URL, error) {
+// ParseURL refuses what url.Parse would misread in silence: a password whose / ? or # ends the host.
+func ParseURL(text string) (*url.URL, error) {
 	u, err := url.Parse(text)
 	if err != nil || u.Hostname() == "" || strings.Contains(text, "#") || strings.Contains(u.EscapedPath(), "@") {
 		return nil, errMalformed
@@ -92,22 +94,24 @@ func parseURL(text string) (*url.URL, error) {
 	return u, nil
 }
 
-func parse(text string, readFile func(string) (string, error)) (Source, error) {
-	var names []string
-	for _, scheme := range schemes() {
-		names = append(names, scheme.name+"://")
-		if !strings.HasPrefix(strings.ToLower(text), scheme.name+"://") {
+func (kinds Kinds) parseAddress(text string, readFile func(string) (string, error)) (Source, error) {
+	scheme, _, found := strings.Cut(strings.ToLower(text), "://")
+	var known []string
+	for _, kind := range kinds {
+		known = slices.Concat(known, kind.Schemes, kind.TLSSchemes)
+		if !found || !slices.Contains(known, scheme) {
 			continue
 		}
-		u, err := parseURL(text)
+		u, err := ParseURL(text)
 		if err != nil {
 			return Source{}, err
 		}
 		if port, err := strconv.ParseUint(cmp.Or(u.Port(), "1"), 10, 16); err != nil || port == 0 {
 			return Source{}, errors.New("its port is not from 1 to 65535")
 		}
-		source := Source{Kind: scheme.kind, URL: u}
-		return source, source.readOptions(scheme.options, readFile)
+		s := Source{Kind: kind, URL: u, UsesTLS: slices.Contains(kind.TLSSchemes, scheme)}
+		err = s.configure(readFile)
+		return s, err
 	}
-	return Source{}, fmt.Errorf("the URL must start with one of %s", strings.Join(names, ", "))
+	return Source{}, fmt.Errorf("the URL must start with one of %s://", strings.Join(known, "://, "))
 }

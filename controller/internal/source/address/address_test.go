@@ -9,6 +9,9 @@ import (
 	"testing"
 
 	"github.com/waggle/waggle/controller/internal/source/address"
+	"github.com/waggle/waggle/controller/internal/source/catalog"
+	"github.com/waggle/waggle/controller/internal/source/rabbitmq"
+	"github.com/waggle/waggle/controller/internal/source/redis"
 )
 
 type files map[string]string
@@ -21,16 +24,19 @@ func (f files) read(path string) (string, error) {
 }
 
 func parse(text string) ([]address.Source, error) {
-	return address.Parse(text, files{"/password": "hunter2\r\n", "/blank": "\n"}.read)
+	return catalog.Kinds().Parse(text, files{"/password": "hunter2\r\n", "/blank": "\n"}.read)
 }
 
 // describe spells out what was read, passwords included.
 func describe(sources []address.Source) string {
 	var parts []string
 	for _, s := range sources {
-		parts = append(parts, s.Name, string(s.Kind), s.URL.String(), s.Prefix)
-		if s.Management != nil {
-			parts = append(parts, s.Management.String())
+		parts = append(parts, s.Name, s.Kind.Name, s.URL.String())
+		if set, ok := s.Settings.(redis.Settings); ok {
+			parts = append(parts, set.Prefix)
+		}
+		if api := management(s); api != nil {
+			parts = append(parts, api.String())
 		}
 	}
 	return strings.Join(strings.Fields(strings.Join(parts, " ")), " ")
@@ -121,8 +127,8 @@ func TestNoPartOfAnyPasswordIsEverShown(t *testing.T) {
 			shown := fmt.Sprintf("%v %+v", err, sources)
 			for _, s := range sources {
 				shown += s.Name
-				if s.Management != nil {
-					shown += s.Management.Host + s.Management.Path
+				if management(s) != nil {
+					shown += management(s).Host + management(s).Path
 				}
 			}
 			if strings.Contains(shown, "qzx") || strings.Contains(shown, "987") {
@@ -143,7 +149,7 @@ func TestNoPartOfAnyPasswordIsEverShown(t *testing.T) {
 func names(sources []address.Source) string {
 	var list []string
 	for _, s := range sources {
-		name := s.Name + ":" + string(s.Kind)
+		name := s.Name + ":" + s.Kind.Name
 		if s.Fault != nil {
 			name += "!"
 		}
@@ -169,4 +175,9 @@ func TestAFaultyEntryKeepsItsPlaceAndCostsNoOther(t *testing.T) {
 			t.Errorf("%q: got %s, want %s", entry, names(got), want)
 		}
 	}
+}
+
+func management(s address.Source) *url.URL {
+	set, _ := s.Settings.(rabbitmq.Settings)
+	return set.Management
 }

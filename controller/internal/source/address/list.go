@@ -14,7 +14,7 @@ import (
 //
 // The error joins the faults of all entries. The list is good even so: a faulty entry keeps its
 // place, with its Fault, so that its signals are not read from another source in its stead.
-func Parse(text string, readFile func(path string) (string, error)) ([]Source, error) {
+func (kinds Kinds) Parse(text string, readFile func(path string) (string, error)) ([]Source, error) {
 	entries := split(text)
 	var sources []Source
 	for i := 0; i < len(entries); i++ {
@@ -22,8 +22,8 @@ func Parse(text string, readFile func(path string) (string, error)) ([]Source, e
 			sources = append(sources, Source{Name: numbered(maxSources), Fault: fmt.Errorf("there are too many sources: the limit is %d", maxSources)})
 			break
 		}
-		source := parseEntry(entries[i], sources, readFile)
-		if last := len(sources) - 1; source.Fault != nil && last >= 0 && isStrayPart(entries[i]) {
+		source := kinds.parseEntry(entries[i], sources, readFile)
+		if last := len(sources) - 1; source.Fault != nil && last >= 0 && kinds.isStrayPart(entries[i]) {
 			// Without that part, the source before it would read other keys or miss running jobs.
 			before := sources[last]
 			sources[last] = Source{Name: before.Name, Kind: before.Kind, Fault: cmp.Or(before.Fault, fmt.Errorf("source %s: %w", before.Name, errParted))}
@@ -31,7 +31,7 @@ func Parse(text string, readFile func(path string) (string, error)) ([]Source, e
 		}
 		cut := isCut(text, entries, i)
 		if cut && source.Name != numbered(len(sources)) {
-			source = faulty(source.Name, entries[i], fmt.Errorf("source %s: %w", source.Name, errMalformed))
+			source = kinds.faulty(source.Name, entries[i], fmt.Errorf("source %s: %w", source.Name, errMalformed))
 		}
 		sources = append(sources, source)
 		// What follows may be the rest of a password, up to the next NAME=scheme://.
@@ -49,14 +49,14 @@ func Parse(text string, readFile func(path string) (string, error)) ([]Source, e
 }
 
 var (
-	errNameless = errors.New("has no name: write NAME=URL, and %20 for a space in a password")
+	errNameless = errors.New("write NAME=URL, and %20 for a space in a password")
 	errParted   = errors.New("a space parts it from its path or an option, such as management=; join an option on with ? or &")
 )
 
 // isStrayPart says whether a faulty entry looks like the end of a URL.
-func isStrayPart(entry string) bool {
+func (kinds Kinds) isStrayPart(entry string) bool {
 	name, _, _ := strings.Cut(strings.ToLower(entry), "=")
-	isOption := slices.ContainsFunc(schemes(), func(s scheme) bool { return slices.Contains(s.options, name) })
+	isOption := slices.ContainsFunc(kinds, func(k Kind) bool { return slices.Contains(k.allOptions(), name) })
 	return isOption || strings.ContainsAny(entry[:1], "?&/")
 }
 
@@ -70,35 +70,31 @@ func isCut(text string, entries []string, i int) bool {
 // numbered names the source at an index, where its own name cannot be used.
 func numbered(index int) string { return fmt.Sprint("#", index+1) }
 
-func parseEntry(entry string, earlier []Source, readFile func(string) (string, error)) Source {
+func (kinds Kinds) parseEntry(entry string, earlier []Source, readFile func(string) (string, error)) Source {
 	name, address, named := strings.Cut(entry, "=")
 	name = strings.ToLower(strings.TrimLeft(name, `"'`))
 	if !named || !regexp.MustCompile(`^[\w.-]{1,64}$`).MatchString(name) {
-		return faulty(numbered(len(earlier)), entry, fmt.Errorf("source %d %w", len(earlier)+1, errNameless))
+		return kinds.faulty(numbered(len(earlier)), entry, fmt.Errorf("source %d has no name: %w", len(earlier)+1, errNameless))
 	}
 	if slices.ContainsFunc(earlier, func(s Source) bool { return s.Name == name }) {
-		return faulty(numbered(len(earlier)), entry, fmt.Errorf("source %s: the name is used twice", name))
+		return kinds.faulty(numbered(len(earlier)), entry, fmt.Errorf("source %s: the name is used twice", name))
 	}
-	source, err := parse(strings.Trim(address, `"'`), readFile)
+	source, err := kinds.parseAddress(strings.Trim(address, `"'`), readFile)
 	if err != nil {
-		return faulty(name, entry, fmt.Errorf("source %s: %w", name, err))
+		return kinds.faulty(name, entry, fmt.Errorf("source %s: %w", name, err))
 	}
 	source.Name = name
 	return source
 }
 
 // faulty keeps nothing of an entry but the kind that it seems to mean, by its scheme or else by any part.
-func faulty(name, entry string, fault error) Source {
+func (kinds Kinds) faulty(name, entry string, fault error) Source {
 	entry = strings.ToLower(entry)
 	head, _, _ := strings.Cut(entry, "://")
-	hints := []struct {
-		kind    Kind
-		pattern string
-	}{{RabbitMQ, "amq|rabbit|:567"}, {Redis, "redis|valkey|:6379"}, {Prometheus, "prom|:9090"}}
 	for _, part := range []string{head[strings.LastIndex(head, "=")+1:], entry} {
-		for _, hint := range hints {
-			if regexp.MustCompile(hint.pattern).MatchString(part) {
-				return Source{Name: name, Kind: hint.kind, Fault: fault}
+		for _, kind := range kinds {
+			if regexp.MustCompile(kind.Hint).MatchString(part) {
+				return Source{Name: name, Kind: kind, Fault: fault}
 			}
 		}
 	}

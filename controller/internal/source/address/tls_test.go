@@ -8,7 +8,7 @@ import (
 	"net/http/httptest"
 	"testing"
 
-	"github.com/waggle/waggle/controller/internal/source/address"
+	"github.com/waggle/waggle/controller/internal/source/catalog"
 )
 
 func TestAPrivateCAAndAClientCertificateOpenAServerThatNeedsBoth(t *testing.T) {
@@ -25,12 +25,12 @@ func TestAPrivateCAAndAClientCertificateOpenAServerThatNeedsBoth(t *testing.T) {
 		"/key":  string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})),
 	}
 	for options, opens := range map[string]bool{"ca=/cert&cert=/cert&key=/key": true, "ca=/cert": false, "cert=/cert&key=/key": false} {
-		sources, err := address.Parse("a=amqp://mq?management="+server.URL+"&"+options, secrets.read)
+		sources, err := catalog.Kinds().Parse("a=amqp://mq?management="+server.URL+"&"+options, secrets.read)
 		if err != nil {
 			t.Fatal(err)
 		}
 		client := http.Client{Transport: &http.Transport{TLSClientConfig: sources[0].TLS}}
-		reply, err := client.Get(sources[0].Management.String())
+		reply, err := client.Get(management(sources[0]).String())
 		if err == nil {
 			_ = reply.Body.Close()
 		}

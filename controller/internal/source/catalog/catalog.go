@@ -4,6 +4,7 @@ package catalog
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -23,8 +24,20 @@ import (
 
 const restartPause = 5 * time.Second
 
+// Kinds lists the kinds of source. A signal that names no source is read from the first kind that serves it and is there.
+func Kinds() address.Kinds {
+	return address.Kinds{
+		rabbitmq.Kind(),
+		redis.Kind(),
+		prometheus.Kind(),
+	}
+}
+
 // Catalog holds the sources for one term of leadership.
-type Catalog struct{ entries []*entry }
+type Catalog struct {
+	kinds   address.Kinds
+	entries []*entry
+}
 
 type entry struct {
 	address.Source
@@ -36,47 +49,31 @@ type entry struct {
 
 // New connects nothing until Run.
 func New(sources []address.Source, log *zap.Logger) *Catalog {
-	c := &Catalog{}
+	c := &Catalog{kinds: Kinds()}
 	for _, s := range sources {
 		e := &entry{Source: s, catalog: c, health: source.NewHealth(s.Name, log)}
-		switch s.Kind {
-		case address.RabbitMQ:
-			e.open = func() source.Outside { return rabbitmq.New(s, e.health) }
-		case address.Redis:
-			e.open = func() source.Outside { return redis.New(s, e.health) }
-		case address.Prometheus:
-			e.open = func() source.Outside { return prometheus.New(s, e.health) }
-		}
+		e.open = func() source.Outside { return s.Settings.Open(s, e.health) }
 		c.entries = append(c.entries, e)
 	}
 	return c
 }
 
-// kindsFor lists the kinds of source that can read a signal, the likeliest first.
-func kindsFor(signal *policy.Signal) []address.Kind {
-	switch {
-	case signal.Source == policy.Prometheus:
-		return []address.Kind{address.Prometheus}
-	case signal.Source != policy.Broker:
-		return nil
-	case signal.System != "":
-		return []address.Kind{address.Redis}
-	default:
-		return []address.Kind{address.RabbitMQ, address.Redis}
-	}
+// outside says whether a signal is read from a named source.
+func (c *Catalog) outside(signal *policy.Signal) bool {
+	return slices.ContainsFunc(c.kinds, func(kind address.Kind) bool { return kind.Serves(signal) })
 }
 
 func (c *Catalog) find(signal *policy.Signal) *entry {
-	for _, kind := range kindsFor(signal) {
+	for _, kind := range c.kinds {
 		for _, e := range c.entries {
-			if e.Kind == kind && (signal.SourceName == "" || signal.SourceName == e.Name) {
+			if e.Kind.Name == kind.Name && kind.Serves(signal) && (signal.SourceName == "" || signal.SourceName == e.Name) {
 				return e
 			}
 		}
 	}
 	// An entry whose kind cannot be made out may be the one that is meant.
 	for _, e := range c.entries {
-		if e.Fault != nil && len(kindsFor(signal)) > 0 && (signal.SourceName == e.Name || (signal.SourceName == "" && e.Kind == "")) {
+		if e.Fault != nil && c.outside(signal) && (signal.SourceName == e.Name || (signal.SourceName == "" && e.Kind.Name == "")) {
 			return e
 		}
 	}
@@ -135,11 +132,11 @@ func (c *Catalog) Status() []api.Source {
 	for i, e := range c.entries {
 		now := e.health.Condition()
 		list[i] = api.Source{
-			Name: e.Name, Kind: string(e.Kind), Address: e.String(),
+			Name: e.Name, Kind: e.Kind.Name, Address: e.String(),
 			Healthy: now.Fault.Reason == "", Since: now.Since.UTC(), Error: now.Fault.Detail,
 		}
-		if e.Kind == address.RabbitMQ && e.Management == nil && e.Fault == nil {
-			list[i].Note = "without management= it cannot see unacknowledged messages, rates or name patterns"
+		if e.Fault == nil {
+			list[i].Note = e.Settings.Note()
 		}
 	}
 	return list
@@ -149,7 +146,7 @@ func (c *Catalog) Status() []api.Source {
 type unserved struct{ *Catalog }
 
 func (u unserved) Serves(signal *policy.Signal) bool {
-	return len(kindsFor(signal)) > 0 && u.find(signal) == nil
+	return u.outside(signal) && u.find(signal) == nil
 }
 
 func (u unserved) Sample(_ context.Context, now time.Time, _ *model.Snapshot, targets []source.Target) []source.Result {
@@ -163,11 +160,13 @@ func (u unserved) Sample(_ context.Context, now time.Time, _ *model.Snapshot, ta
 
 func (u unserved) lack(signal *policy.Signal) string {
 	var kinds, names []string
-	for _, kind := range kindsFor(signal) {
-		kinds = append(kinds, string(kind))
+	for _, kind := range u.kinds {
+		if kind.Serves(signal) {
+			kinds = append(kinds, kind.Name)
+		}
 	}
 	for _, e := range u.entries {
-		kind := string(e.Kind)
+		kind := e.Kind.Name
 		if e.Fault != nil {
 			kind = "invalid"
 		}

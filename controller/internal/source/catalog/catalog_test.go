@@ -12,7 +12,6 @@ import (
 
 	"github.com/waggle/waggle/controller/internal/model"
 	"github.com/waggle/waggle/controller/internal/source"
-	"github.com/waggle/waggle/controller/internal/source/address"
 	"github.com/waggle/waggle/controller/internal/swarm"
 	"github.com/waggle/waggle/pkg/decision"
 	"github.com/waggle/waggle/pkg/policy"
@@ -39,7 +38,7 @@ func (s standIn) Ask(ctx context.Context, now time.Time, targets []source.Target
 
 func catalogOf(t *testing.T, text string) *Catalog {
 	t.Helper()
-	sources, _ := address.Parse(text, nil) // a faulty entry is in the list
+	sources, _ := Kinds().Parse(text, nil) // a faulty entry is in the list
 	c := New(sources, zap.NewNop())
 	for _, e := range c.entries {
 		e.open = func() source.Outside { return standIn(e.Name) }
@@ -130,5 +129,14 @@ func TestStatusGivesHealthAndWhatCannotBeSeenButNoPassword(t *testing.T) {
 	}
 	if full := got[1]; !full.Healthy || full.Error != "" || full.Address != "amqp://b" || full.Note != "" {
 		t.Errorf("got %+v", full)
+	}
+}
+
+func TestStatusSaysWhatEachBrokerNeedsToSeeMore(t *testing.T) {
+	status := catalogOf(t, "a=amqp://mq b=redis://c").Status()
+	for i, want := range []string{"management=", "queue.system"} {
+		if !strings.Contains(status[i].Note, want) {
+			t.Errorf("%s has the note %q, want %q in it", status[i].Name, status[i].Note, want)
+		}
 	}
 }

@@ -5,16 +5,15 @@ package prometheus
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net"
 	"net/url"
+	"strings"
 	"time"
 
 	v1 "github.com/prometheus/client_golang/api/prometheus/v1"
 
 	"github.com/waggle/waggle/controller/internal/source"
 	"github.com/waggle/waggle/controller/internal/source/address"
-	"github.com/waggle/waggle/controller/internal/wait"
 	"github.com/waggle/waggle/pkg/decision"
 	"github.com/waggle/waggle/pkg/policy"
 )
@@ -43,9 +42,35 @@ type server struct {
 	queries   *source.Calls[decision.Sample]
 }
 
-// New connects nothing until Run.
-func New(s address.Source, health *source.Health) source.Outside {
-	api, transport := connect(s)
+// Kind describes Prometheus as a source.
+func Kind() address.Kind {
+	return address.Kind{
+		Name: "prometheus", Schemes: []string{"prometheus+http"}, TLSSchemes: []string{"prometheus+https"},
+		Options: []string{"token", "token_file"}, Hint: "prom|:9090", Configure: configure,
+		Serves: func(s *policy.Signal) bool { return s.Source == policy.Prometheus },
+	}
+}
+
+type settings struct{ token string }
+
+func configure(s *address.Source, options address.Options) (address.Settings, error) {
+	typed, inURL := options["token"]
+	filed, inFile := options["token_file"]
+	token := strings.TrimSpace(typed + filed)
+	switch {
+	case !inURL && !inFile:
+	case s.URL.User != nil || (inURL && inFile):
+		return nil, errors.New("it has more than one of a user, token= and token_file=; keep one")
+	case token == "" || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }):
+		return nil, errors.New("its token must be one word of printable ASCII, without the Bearer before it")
+	}
+	return settings{token}, nil
+}
+
+func (settings) Note() string { return "" }
+
+func (set settings) Open(s address.Source, health *source.Health) source.Outside {
+	api, transport := connect(s, set.token)
 	server := &server{api: api, transport: transport, health: health}
 	server.queries = source.NewCalls(server.query, source.Widths{Quick: queriesAtOnce, Slow: slowAtOnce, Hung: hungAtOnce})
 	return server
@@ -54,19 +79,7 @@ func New(s address.Source, health *source.Health) source.Outside {
 // Run implements source.Outside. Its own query keeps a user's faulty one from marking the source as failing.
 func (s *server) Run(ctx context.Context) {
 	defer s.transport.CloseIdleConnections()
-	for retries, pause := source.Reconnection(), time.Duration(0); wait.For(ctx, pause); {
-		fault := s.query(ctx, "1").Gap
-		if ctx.Err() != nil {
-			return
-		}
-		s.health.Set(fault)
-		if fault.Reason != "" {
-			pause = retries.NextBackOff()
-		} else {
-			retries.Reset()
-			pause = probeEvery
-		}
-	}
+	s.health.Probe(ctx, probeEvery, func() decision.Cause { return s.query(ctx, "1").Gap })
 }
 
 // Ask implements source.Asker. A query that several services have is asked once.
@@ -112,18 +125,14 @@ func explain(err error) decision.Cause {
 	failure, fromAPI := errors.AsType[*v1.Error](err)
 	switch {
 	case errors.Is(err, context.DeadlineExceeded) && !errors.As(err, new(*net.OpError)):
-		return cause(source.Unreachable, "Prometheus did not answer within %s", source.Patience)
+		return source.Gap(source.Unreachable, "Prometheus did not answer within %s", source.Patience)
 	case fromAPI && failure.Type == v1.ErrBadResponse:
-		return cause(source.BadReply, "the answer is not that of Prometheus' API")
+		return source.Gap(source.BadReply, "the answer is not that of Prometheus' API")
 	case fromAPI:
-		return cause(QueryFailed, "Prometheus says: %.300s", failure.Msg)
+		return source.Gap(QueryFailed, "Prometheus says: %.300s", failure.Msg)
 	case errors.As(err, new(*url.Error)):
-		return cause(source.Unreachable, "%.300v", errors.Unwrap(err))
+		return source.Gap(source.Unreachable, "%.300v", errors.Unwrap(err))
 	default:
-		return cause(source.BadReply, "the result cannot be read: %.300v", err)
+		return source.Gap(source.BadReply, "the result cannot be read: %.300v", err)
 	}
-}
-
-func cause(reason decision.Reason, format string, args ...any) decision.Cause {
-	return decision.Cause{Reason: reason, Detail: fmt.Sprintf(format, args...)}
 }

@@ -33,12 +33,12 @@ type probe struct {
 // open runs a source whose option files are given by name.
 func open(t *testing.T, url string, files map[string]string) probe {
 	t.Helper()
-	sources, err := address.Parse("prom="+url, func(path string) (string, error) { return files[path], nil })
+	sources, err := address.Kinds{Kind()}.Parse("prom="+url, func(path string) (string, error) { return files[path], nil })
 	if err != nil {
 		t.Fatal(err)
 	}
 	p := probe{health: source.NewHealth("prom", zap.NewNop())}
-	p.Outside = New(sources[0], p.health)
+	p.Outside = sources[0].Settings.Open(sources[0], p.health)
 	go p.Run(t.Context())
 	return p
 }

@@ -32,10 +32,10 @@ type refusal decision.Cause
 
 func (r refusal) Error() string { return r.Detail }
 
-func connect(s address.Source) (v1.API, *transport) {
+func connect(s address.Source, token string) (v1.API, *transport) {
 	dialer := &net.Dialer{Timeout: connectTimeout}
 	pool := &http.Transport{DialContext: dialer.DialContext, TLSClientConfig: s.TLS.Clone(), MaxIdleConnsPerHost: queriesAtOnce + slowAtOnce}
-	t := &transport{network.Divertible(pool), s.URL.User, s.Token}
+	t := &transport{network.Divertible(pool), s.URL.User, token}
 	base := url.URL{
 		Scheme: strings.TrimPrefix(s.URL.Scheme, "prometheus+"), Host: s.URL.Host,
 		Path: strings.TrimSuffix(strings.TrimRight(s.URL.Path, "/"), "/api/v1"),
@@ -61,15 +61,15 @@ func (t *transport) RoundTrip(r *http.Request) (*http.Response, error) {
 	case err != nil:
 		return nil, err
 	case status == http.StatusUnauthorized || status == http.StatusForbidden:
-		return nil, refusal(cause(source.Denied, "Prometheus answered %d: check the password or the token", status))
+		return nil, refusal(source.Gap(source.Denied, "Prometheus answered %d: check the password or the token", status))
 	case status/100 == 3: // the credentials go only where they were meant for
-		return nil, refusal(cause(source.BadReply, "the answer is a redirect; name the address that it leads to"))
+		return nil, refusal(source.Gap(source.BadReply, "the answer is a redirect; name the address that it leads to"))
 	case status == http.StatusNotFound:
-		return nil, refusal(cause(source.BadReply, "there is no Prometheus API at %s", r.URL.Path))
+		return nil, refusal(source.Gap(source.BadReply, "there is no Prometheus API at %s", r.URL.Path))
 	case status == http.StatusBadGateway || status == http.StatusServiceUnavailable || status == http.StatusGatewayTimeout:
-		return nil, refusal(cause(source.Unreachable, "Prometheus answered %d: it is starting or away, or the query took too long", status))
+		return nil, refusal(source.Gap(source.Unreachable, "Prometheus answered %d: it is starting or away, or the query took too long", status))
 	case len(body) > maxReply:
-		return nil, refusal(cause(SeveralSeries, "the answer is over 1 MiB; put the query in sum() or max()"))
+		return nil, refusal(source.Gap(SeveralSeries, "the answer is over 1 MiB; put the query in sum() or max()"))
 	}
 	reply.Body = io.NopCloser(bytes.NewReader(body))
 	return reply, nil

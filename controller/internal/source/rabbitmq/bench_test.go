@@ -17,6 +17,8 @@ import (
 
 // BenchmarkSample500QueuesASecond reports shares of one core. An iteration is one second, so run it
 // with -benchtime 30x. The case "unwatched" is the broker's cost for merely holding the queues.
+// It needs REAL_PARTS=1. The 500 classic queues are read by name from a broker on the same machine, and
+// each holds one message and has no traffic. CPU is user and system time, and leaves out the decisions.
 func BenchmarkSample500QueuesASecond(b *testing.B) {
 	v := realBroker(b).vhost(b, rand.Text())
 	targets := make([]source.Target, 500)

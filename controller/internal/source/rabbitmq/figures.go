@@ -60,15 +60,15 @@ func (l *lenient[T]) UnmarshalJSON(data []byte) error {
 func (f *figures) flaw(name string) decision.Cause {
 	switch {
 	case f == nil:
-		return cause(source.NoCounts, "the management API has not listed queue %s yet", name)
+		return source.Gap(source.NoCounts, "the management API has not listed queue %s yet", name)
 	case f.Type == "quorum" && len(f.Members) > 0 && 2*len(f.Online) <= len(f.Members):
-		return cause(source.NoCounts, "quorum queue %s has only %d of its %d members online", name, len(f.Online), len(f.Members))
+		return source.Gap(source.NoCounts, "quorum queue %s has only %d of its %d members online", name, len(f.Online), len(f.Members))
 	case f.State == "down" || f.State == "crashed" || f.State == "stopped" || f.State == "minority":
-		return cause(source.NoCounts, "queue %s is out of service: its state is %s", name, f.State)
+		return source.Gap(source.NoCounts, "queue %s is out of service: its state is %s", name, f.State)
 	case f.Ready == nil || f.Unacked == nil:
-		return cause(source.NoCounts, "the management API has no counts for queue %s: the queue is new, or the broker's metrics collector is off", name)
+		return source.Gap(source.NoCounts, "the management API has no counts for queue %s: the queue is new, or the broker's metrics collector is off", name)
 	case *f.Ready < 0 || *f.Unacked < 0:
-		return cause(source.BadReply, "the management API gives a negative count for queue %s", name)
+		return source.Gap(source.BadReply, "the management API gives a negative count for queue %s", name)
 	}
 	return decision.Cause{}
 }

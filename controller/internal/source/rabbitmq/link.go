@@ -117,11 +117,11 @@ func (l *link) explain(err error) decision.Cause {
 	errors.As(err, &refusal)
 	switch {
 	case errors.Is(err, amqp.ErrVhost) || refusal.Code == amqp.NotAllowed:
-		return cause(source.Denied, "the vhost %q does not exist, or the user has no access to it", login(l.address).Vhost)
+		return source.Gap(source.Denied, "the vhost %q does not exist, or the user has no access to it", login(l.address).Vhost)
 	case refusal.Code == amqp.AccessRefused:
-		return cause(source.Denied, "%s refused the user or the password", l.address)
+		return source.Gap(source.Denied, "%s refused the user or the password", l.address)
 	default:
-		return cause(source.Unreachable, "no connection to %s: %v", l.address, err)
+		return source.Gap(source.Unreachable, "no connection to %s: %v", l.address, err)
 	}
 }
 

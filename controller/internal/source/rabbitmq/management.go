@@ -29,8 +29,8 @@ type management struct {
 	user, password string
 }
 
-func newManagement(s address.Source) *management {
-	uri, at := login(s), s.Management
+func newManagement(s address.Source, at *url.URL) *management {
+	uri := login(s)
 	m := &management{vhost: uri.Vhost, user: uri.Username, password: uri.Password}
 	if at.User != nil {
 		m.user = at.User.Username()
@@ -67,13 +67,13 @@ func (m *management) list(ctx context.Context, filter string, into map[string]*f
 			return fault
 		}
 		if page.Pages == nil {
-			return cause(source.BadReply, "%s did not answer with a page of queues", m.base)
+			return source.Gap(source.BadReply, "%s did not answer with a page of queues", m.base)
 		}
 		for i := range page.Items {
 			into[page.Items[i].Name] = &page.Items[i]
 		}
 		if *page.Pages > maxListed/pageSize || len(into) > maxListed {
-			return cause(source.Unsupported, "the services' names match more than %d queues, which is the limit for one source", maxListed)
+			return source.Gap(source.Unsupported, "the services' names match more than %d queues, which is the limit for one source", maxListed)
 		}
 		if number >= *page.Pages {
 			return decision.Cause{}
@@ -96,17 +96,17 @@ func (m *management) get(ctx context.Context, path string, query url.Values, int
 	body, err := io.ReadAll(io.LimitReader(reply.Body, maxBody))
 	switch status := reply.StatusCode; {
 	case status == http.StatusUnauthorized || status == http.StatusForbidden:
-		return cause(source.Denied, "%s answered %d: check the password, and that the user has the monitoring tag and access to vhost %s", m.base, status, m.vhost)
+		return source.Gap(source.Denied, "%s answered %d: check the password, and that the user has the monitoring tag and access to vhost %s", m.base, status, m.vhost)
 	case status == http.StatusNotFound:
-		return cause(source.NoQueue, "%s answered 404: it is not RabbitMQ's management API, or has no vhost %s", m.base, m.vhost)
+		return source.Gap(source.NoQueue, "%s answered 404: it is not RabbitMQ's management API, or has no vhost %s", m.base, m.vhost)
 	case status >= http.StatusInternalServerError:
-		return cause(source.Unreachable, "%s answered %d", m.base, status)
+		return source.Gap(source.Unreachable, "%s answered %d", m.base, status)
 	case status != http.StatusOK:
-		return cause(source.BadReply, "%s answered %d", m.base, status)
+		return source.Gap(source.BadReply, "%s answered %d", m.base, status)
 	case err != nil:
 		return m.unreachable(err)
 	case json.Unmarshal(body, into) != nil:
-		return cause(source.BadReply, "%s did not answer as RabbitMQ's management API does", m.base)
+		return source.Gap(source.BadReply, "%s did not answer as RabbitMQ's management API does", m.base)
 	}
 	return decision.Cause{}
 }
@@ -115,5 +115,5 @@ func (m *management) unreachable(err error) decision.Cause {
 	if withURL, ok := errors.AsType[*url.Error](err); ok {
 		err = withURL.Err // the URL can hold hundreds of names
 	}
-	return cause(source.Unreachable, "no answer from %s: %v", m.base, err)
+	return source.Gap(source.Unreachable, "no answer from %s: %v", m.base, err)
 }

@@ -88,7 +88,7 @@ func selectQueues(queues policy.Queues, listed *listing) (s selection) {
 		switch {
 		case isPattern(name):
 		case listed != nil && listed.queues[name].stream():
-			s.gap = cmp.Or(s.gap, cause(source.Unsupported, "%s is a stream, which keeps the messages that were read, so its count is no backlog", name))
+			s.gap = cmp.Or(s.gap, source.Gap(source.Unsupported, "%s is a stream, which keeps the messages that were read, so its count is no backlog", name))
 		default:
 			s.queues, seen[name] = append(s.queues, selected{name: name, live: true}), true
 		}
@@ -108,14 +108,14 @@ func selectQueues(queues policy.Queues, listed *listing) (s selection) {
 
 func (l *listing) matching(pattern string) ([]string, decision.Cause) {
 	if l == nil {
-		return nil, cause(source.Unsupported, "the pattern %s needs management= in the source's URL", pattern)
+		return nil, source.Gap(source.Unsupported, "the pattern %s needs management= in the source's URL", pattern)
 	}
 	switch matches, asked := l.matches[pattern]; {
 	case l.fault.Reason != "" || len(matches) > 0:
 		return matches, l.fault
 	case asked:
-		return nil, cause(source.NoQueue, "no queue matches %s", pattern)
+		return nil, source.Gap(source.NoQueue, "no queue matches %s", pattern)
 	default:
-		return nil, cause(source.NoCounts, "the management API has not listed %s yet", pattern)
+		return nil, source.Gap(source.NoCounts, "the management API has not listed %s yet", pattern)
 	}
 }

@@ -8,13 +8,17 @@ package rabbitmq
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"net/url"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/waggle/waggle/controller/internal/source"
 	"github.com/waggle/waggle/controller/internal/source/address"
 	"github.com/waggle/waggle/pkg/decision"
+	"github.com/waggle/waggle/pkg/policy"
 )
 
 type broker struct {
@@ -26,12 +30,57 @@ type broker struct {
 	reporting sync.Mutex
 }
 
-// New connects nothing until Run.
-func New(s address.Source, health *source.Health) source.Outside {
+// Kind describes RabbitMQ as a source.
+func Kind() address.Kind {
+	return address.Kind{
+		Name: "rabbitmq", Schemes: []string{"amqp"}, TLSSchemes: []string{"amqps"},
+		Options: []string{"management"}, Hint: "amq|rabbit|:567", Configure: configure,
+		Serves: func(s *policy.Signal) bool { return s.Source == policy.Broker && s.System == "" },
+	}
+}
+
+// Settings implements address.Settings.
+type Settings struct {
+	// Management is the management API, with the user and password to use there, or nil.
+	Management *url.URL
+}
+
+func configure(s *address.Source, options address.Options) (address.Settings, error) {
+	text := options["management"]
+	switch scheme, _, _ := strings.Cut(strings.ToLower(text), "://"); {
+	case options["password_file"] != "" && s.URL.User.Username() == "":
+		return nil, errors.New("password_file= needs a user, as in amqp://USER@HOST")
+	case text == "":
+		return Settings{}, nil
+	case scheme != "http" && scheme != "https":
+		return nil, errors.New("management= takes an http or https URL, such as http://rabbitmq:15672")
+	}
+	api, err := address.ParseURL(text)
+	if err != nil {
+		return nil, fmt.Errorf("in management=: %w", err)
+	}
+	s.UsesTLS = s.UsesTLS || api.Scheme == "https"
+	if strings.Contains(text, "?") {
+		return nil, errors.New("management= holds a ?; join options with &, and write %3F for a ? in a password")
+	}
+	api.User = cmp.Or(api.User, s.URL.User)
+	return Settings{api}, nil
+}
+
+// Note implements address.Settings.
+func (set Settings) Note() string {
+	if set.Management != nil {
+		return ""
+	}
+	return "without management= it cannot see unacknowledged messages, rates or name patterns"
+}
+
+// Open implements address.Settings.
+func (set Settings) Open(s address.Source, health *source.Health) source.Outside {
 	b := &broker{link: newLink(s, health.Condition().Fault), health: health}
 	b.counts = source.NewCalls(b.link.count, source.Widths{Quick: quickAtOnce, Slow: slowAtOnce, Hung: hungAtOnce})
-	if s.Management != nil {
-		b.watcher = newWatcher(newManagement(s))
+	if set.Management != nil {
+		b.watcher = newWatcher(newManagement(s, set.Management))
 	}
 	return b
 }
@@ -79,8 +128,4 @@ func (b *broker) Ask(ctx context.Context, now time.Time, targets []source.Target
 		questions[i] = source.Question[count]{Target: target, Keys: live, Sample: sample}
 	}
 	b.counts.Ask(ctx, questions, deliver)
-}
-
-func cause(reason decision.Reason, format string, args ...any) decision.Cause {
-	return decision.Cause{Reason: reason, Detail: fmt.Sprintf(format, args...)}
 }

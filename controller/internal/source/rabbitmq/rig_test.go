@@ -30,14 +30,14 @@ type rig struct {
 
 func connect(t testing.TB, url string) *rig {
 	t.Helper()
-	sources, err := address.Parse("rabbit="+url, func(path string) (string, error) {
+	sources, err := address.Kinds{Kind()}.Parse("rabbit="+url, func(path string) (string, error) {
 		data, err := os.ReadFile(path)
 		return string(data), err
 	})
 	check(t, err)
 	core, logs := observer.New(zap.DebugLevel)
 	health := source.NewHealth("rabbit", zap.New(core))
-	r := &rig{New(sources[0], health), t, health}
+	r := &rig{sources[0].Settings.Open(sources[0], health), t, health}
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	running.Go(func() { r.Run(ctx) })

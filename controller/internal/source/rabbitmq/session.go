@@ -49,16 +49,16 @@ func (s *session) ask(name string) count {
 	errors.As(err, &refusal)
 	switch {
 	case refusal.Code == amqp.NotFound && strings.Contains(refusal.Reason, "no queue"):
-		return count{gap: cause(source.NoQueue, "there is no queue %s in vhost %s", name, s.conn.Config.Vhost)}
+		return count{gap: source.Gap(source.NoQueue, "there is no queue %s in vhost %s", name, s.conn.Config.Vhost)}
 	case refusal.Code == amqp.NotFound:
 		// A classic queue whose node is down still has its messages.
-		return count{gap: cause(source.NoCounts, "queue %s is out of service: %s", name, refusal.Reason)}
+		return count{gap: source.Gap(source.NoCounts, "queue %s is out of service: %s", name, refusal.Reason)}
 	case refusal.Code == amqp.AccessRefused:
-		return count{gap: cause(source.Denied, "the user has no permission on queue %s", name)}
+		return count{gap: source.Gap(source.Denied, "the user has no permission on queue %s", name)}
 	case refusal.Code == amqp.ResourceLocked:
-		return count{gap: cause(source.Unsupported, "queue %s is exclusive to one connection, so more replicas cannot share it", name)}
+		return count{gap: source.Gap(source.Unsupported, "queue %s is exclusive to one connection, so more replicas cannot share it", name)}
 	default:
-		return count{gap: cause(source.Unreachable, "read queue %s: %v", name, err)}
+		return count{gap: source.Gap(source.Unreachable, "read queue %s: %v", name, err)}
 	}
 }
 

@@ -23,7 +23,7 @@ func (v *survey) bullMQ(ctx context.Context, t *tally) {
 	hold := func(add func(int64)) func(int64) {
 		return func(n int64) { add(n); t.held += float64(n) }
 	}
-	t.busyAt = v.now
+	t.BusyAt = v.now
 	ask(v, t, v.pipe.Exists(ctx, base+"meta", base+"id"), func(n int64) { t.unheardOf = n == 0 })
 	ask(v, t, v.pipe.HExists(ctx, base+"meta", "paused"), func(paused bool) { t.paused = paused })
 	v.bullArrivals(ctx, t, base, lastDue)
@@ -76,7 +76,7 @@ func (v *survey) bullPriorities(ctx context.Context, t *tally, base string, prio
 		switch {
 		case len(jobs) < glance:
 		case rounds == 0:
-			t.ageShort = cause(source.Unsupported, "queue %s has jobs of more than %d priorities", t.name, maxPriorities)
+			t.ageShort = source.Gap(source.Unsupported, "queue %s has jobs of more than %d priorities", t.name, maxPriorities)
 		default:
 			v.bullPriorities(ctx, t, base, int64(jobs[glance-1].Score)>>priorityShift+1, rounds-1)
 		}

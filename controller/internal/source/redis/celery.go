@@ -60,7 +60,7 @@ func (v *survey) celeryNotDue(ctx context.Context, t *tally, key string) {
 		ask(v, t, v.pipe.LRange(ctx, key, -maxScan, -1), func(messages []string) {
 			for _, message := range messages {
 				if celeryETA([]byte(message)).After(v.now) {
-					t.waiting = max(0, t.waiting-1) // the list may have grown since it was counted
+					t.Waiting = max(0, t.Waiting-1) // the list may have grown since it was counted
 				}
 			}
 		})

@@ -3,7 +3,6 @@ package redis
 import (
 	"crypto/tls"
 	"errors"
-	"fmt"
 	"io"
 	"net"
 	"strings"
@@ -13,10 +12,6 @@ import (
 	"github.com/waggle/waggle/controller/internal/source"
 	"github.com/waggle/waggle/pkg/decision"
 )
-
-func cause(reason decision.Reason, format string, args ...any) decision.Cause {
-	return decision.Cause{Reason: reason, Detail: fmt.Sprintf(format, args...)}
-}
 
 // refused says whether Redis answered, and so the connection is sound.
 func refused(err error) bool {
@@ -34,28 +29,28 @@ func causeOf(err error, command string) decision.Cause {
 	case err == nil || errors.Is(err, goredis.Nil):
 		return decision.Cause{}
 	case goredis.IsAuthError(err):
-		return cause(source.Denied, "Redis refused the user or the password")
+		return source.Gap(source.Denied, "Redis refused the user or the password")
 	case goredis.IsPermissionError(err):
-		return cause(source.Denied, "the Redis user's ACL does not allow %s", command)
+		return source.Gap(source.Denied, "the Redis user's ACL does not allow %s", command)
 	case goredis.HasErrorPrefix(err, "WRONGTYPE"):
-		return cause(source.BadReply, "%s met a key of another type; check the names and the system", command)
+		return source.Gap(source.BadReply, "%s met a key of another type; check the names and the system", command)
 	case goredis.HasErrorPrefix(err, "DB index"):
-		return cause(source.BadReply, "Redis has no database with the number in the URL")
+		return source.Gap(source.BadReply, "Redis has no database with the number in the URL")
 	case goredis.HasErrorPrefix(err, "DENIED"):
-		return cause(source.Denied, "Redis is in protected mode; give it a password")
+		return source.Gap(source.Denied, "Redis is in protected mode; give it a password")
 	case moved:
-		return cause(source.Unsupported, "Redis Cluster is not supported")
+		return source.Gap(source.Unsupported, "Redis Cluster is not supported")
 	case goredis.IsLoadingError(err):
-		return cause(source.Unreachable, "Redis is loading its data")
+		return source.Gap(source.Unreachable, "Redis is loading its data")
 	case refused(err) && strings.Contains(err.Error(), "unknown command"):
-		return cause(source.Unsupported, "this server does not know %s", command)
+		return source.Gap(source.Unsupported, "this server does not know %s", command)
 	case refused(err):
-		return cause(source.BadReply, "Redis answered %s with an error", command)
+		return source.Gap(source.BadReply, "Redis answered %s with an error", command)
 	case network || untrusted:
-		return cause(source.Unreachable, "%v", err)
+		return source.Gap(source.Unreachable, "%v", err)
 	case errors.Is(err, io.EOF):
-		return cause(source.Unreachable, "Redis closed the connection")
+		return source.Gap(source.Unreachable, "Redis closed the connection")
 	default:
-		return cause(source.BadReply, "the server does not answer as Redis does; check the port, and redis:// against rediss://")
+		return source.Gap(source.BadReply, "the server does not answer as Redis does; check the port, and redis:// against rediss://")
 	}
 }

@@ -50,7 +50,7 @@ func (t *tally) measureRates(now time.Time) {
 	first := f.marks[0]
 	if seconds := now.Sub(first.at).Seconds(); seconds > 0 {
 		arrived := f.entered - first.entered
-		t.arriving, t.completing, t.rated = max(0, arrived/seconds), max(0, (arrived+first.held-t.held)/seconds), true
+		t.Arriving, t.Completing, t.Rated = max(0, arrived/seconds), max(0, (arrived+first.held-t.held)/seconds), true
 	}
 }
 

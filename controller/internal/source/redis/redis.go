@@ -8,7 +8,9 @@ package redis
 import (
 	"cmp"
 	"context"
+	"errors"
 	"net"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -18,8 +20,8 @@ import (
 
 	"github.com/waggle/waggle/controller/internal/source"
 	"github.com/waggle/waggle/controller/internal/source/address"
-	"github.com/waggle/waggle/controller/internal/wait"
 	"github.com/waggle/waggle/pkg/decision"
+	"github.com/waggle/waggle/pkg/policy"
 )
 
 const (
@@ -31,7 +33,7 @@ type server struct {
 	client *goredis.Client
 	prefix string
 	health *source.Health
-	flows  map[queue]*flow
+	flows  map[queueID]*flow
 
 	pings, surveys pace
 }
@@ -49,8 +51,32 @@ func (p *pace) call(ctx context.Context, f func(context.Context) error) error {
 	return err
 }
 
-// New connects nothing until Run.
-func New(s address.Source, health *source.Health) source.Outside {
+// Kind describes Redis as a source.
+func Kind() address.Kind {
+	return address.Kind{
+		Name: "redis", Schemes: []string{"redis"}, TLSSchemes: []string{"rediss"},
+		Options: []string{"prefix"}, Hint: "redis|valkey|:6379", Configure: configure,
+		Serves: func(s *policy.Signal) bool { return s.Source == policy.Broker },
+	}
+}
+
+// Settings implements address.Settings. Prefix replaces the usual start of a job library's keys.
+type Settings struct{ Prefix string }
+
+func configure(s *address.Source, options address.Options) (address.Settings, error) {
+	if !regexp.MustCompile(`^/?\d{0,5}/?$`).MatchString(s.URL.Path) {
+		return nil, errors.New("the path of a Redis URL is the number of its database, such as /0")
+	}
+	return Settings{options["prefix"]}, nil
+}
+
+// Note implements address.Settings.
+func (Settings) Note() string {
+	return "rates need a queue.system other than list, and running jobs one other than list or celery"
+}
+
+// Open implements address.Settings.
+func (set Settings) Open(s address.Source, health *source.Health) source.Outside {
 	logging.Disable() // the library would write to stderr what Health logs
 	options := &goredis.Options{
 		Addr:     net.JoinHostPort(s.URL.Hostname(), cmp.Or(s.URL.Port(), "6379")),
@@ -63,36 +89,18 @@ func New(s address.Source, health *source.Health) source.Outside {
 	}
 	options.Password, _ = s.URL.User.Password()
 	options.DB, _ = strconv.Atoi(strings.Trim(s.URL.Path, "/")) // digits, or nothing for 0
-	if s.URL.Scheme == "rediss" {
+	if s.UsesTLS {
 		options.TLSConfig = s.TLS.Clone()
 		options.TLSConfig.ServerName = s.URL.Hostname()
 	}
-	return &server{client: goredis.NewClient(options), prefix: s.Prefix, health: health, flows: map[queue]*flow{}}
+	return &server{client: goredis.NewClient(options), prefix: set.Prefix, health: health, flows: map[queueID]*flow{}}
 }
 
 // Run implements source.Outside.
 func (s *server) Run(ctx context.Context) {
 	defer s.client.Close()
-	for retry := source.Reconnection(); ; {
-		pause := pingEvery
-		if s.ping(ctx) {
-			retry.Reset()
-		} else {
-			pause = retry.NextBackOff()
-		}
-		if !wait.For(ctx, pause) {
-			return
-		}
-	}
-}
-
-func (s *server) ping(ctx context.Context) bool {
-	err := s.pings.call(ctx, func(ctx context.Context) error { return s.client.Ping(ctx).Err() })
-	fault := causeOf(err, "PING")
-	if ctx.Err() == nil {
-		s.health.Set(fault)
-	}
-	return fault.Reason == ""
+	ping := func(ctx context.Context) error { return s.client.Ping(ctx).Err() }
+	s.health.Probe(ctx, pingEvery, func() decision.Cause { return causeOf(s.pings.call(ctx, ping), "PING") })
 }
 
 // Ask implements source.Asker. Redis runs one command at a time, so separate calls would
@@ -106,18 +114,15 @@ func (s *server) Ask(ctx context.Context, now time.Time, targets []source.Target
 			s.health.Set(fault)
 		}
 	}
+	arrived := time.Now()
 	if fault.Reason != "" {
 		clear(s.flows)
+		deliver(source.Gaps(arrived, targets, fault)...)
+		return
 	}
-	arrived := time.Now()
 	results := make([]source.Result, len(targets))
 	for i, target := range targets {
-		sample := decision.Sample{Gap: fault}
-		if fault.Reason == "" {
-			sample = v.sum(target.Signal)
-		}
-		sample.At, sample.Running = arrived, target.Service.Running
-		results[i] = source.Result{Target: target, Sample: sample}
+		results[i] = target.Result(arrived, v.sum(target.Signal))
 	}
 	deliver(results...)
 }

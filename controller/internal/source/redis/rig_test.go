@@ -129,13 +129,13 @@ func (r *rig) do(format string, args ...any) {
 func (r *rig) work(queue string) { r.start(slices.Concat(r.command, []string{"work", queue})...) }
 
 func (r *rig) connect(url string) {
-	sources, err := address.Parse("cache="+url, func(path string) (string, error) {
+	sources, err := address.Kinds{Kind()}.Parse("cache="+url, func(path string) (string, error) {
 		text, err := os.ReadFile(path)
 		return string(text), err
 	})
 	r.must(err)
 	r.health = source.NewHealth("cache", zap.NewNop())
-	outside, ended := New(sources[0], r.health), make(chan struct{})
+	outside, ended := sources[0].Settings.Open(sources[0], r.health), make(chan struct{})
 	r.outside = outside
 	go func() { outside.Run(r.t.Context()); close(ended) }()
 	r.t.Cleanup(func() { <-ended })

@@ -10,7 +10,7 @@ import (
 func (v *survey) rq(ctx context.Context, t *tally) {
 	space, now := v.namespace("rq"), score(v.now)
 	key, scheduled := space+"queue:"+t.name, space+"scheduled:"+t.name
-	t.busyAt = v.now
+	t.BusyAt = v.now
 	ask(v, t, v.pipe.SIsMember(ctx, space+"queues", key), func(listed bool) { t.unheardOf = !listed })
 	ask(v, t, v.pipe.Exists(ctx, space+"suspended"), func(n int64) { t.paused = n > 0 })
 	ask(v, t, v.pipe.ZCount(ctx, scheduled, "-inf", now), t.addWaiting)

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	goredis "github.com/redis/go-redis/v9"
+
+	"github.com/waggle/waggle/controller/internal/source/queue"
 )
 
 // sidekiqLag covers a heartbeat, which alone publishes a process's running jobs.
@@ -34,7 +36,7 @@ func (v *survey) sidekiq(ctx context.Context, queues siblings) {
 	v.sidekiqDue(ctx, queues, space+"retry")
 	for name, t := range queues {
 		key := space + "queue:" + name
-		t.busyAt = v.now.Add(-sidekiqLag)
+		t.BusyAt = v.now.Add(-sidekiqLag)
 		ask(v, t, v.pipe.SIsMember(ctx, space+"queues", name), func(listed bool) { t.unheardOf = !listed })
 		v.countList(ctx, t, key, left, nil)
 		if t.wantsAge {
@@ -84,7 +86,7 @@ func (v *survey) sidekiqWork(ctx context.Context, queues siblings, process strin
 		// A late heartbeat makes the count older still. A dead process's keys expire within a minute.
 		beat, _ := strconv.ParseFloat(text, 64)
 		for _, t := range queues {
-			t.busyAt = earlier(t.busyAt, epoch(beat))
+			t.BusyAt = queue.Earlier(t.BusyAt, epoch(beat))
 		}
 	})
 	// The hash was renamed in the course of Sidekiq 6. It has an entry for each busy thread.

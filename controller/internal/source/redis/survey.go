@@ -11,6 +11,7 @@ import (
 	goredis "github.com/redis/go-redis/v9"
 
 	"github.com/waggle/waggle/controller/internal/source"
+	"github.com/waggle/waggle/controller/internal/source/queue"
 	"github.com/waggle/waggle/pkg/decision"
 	"github.com/waggle/waggle/pkg/policy"
 )
@@ -46,18 +47,18 @@ func newSurvey(s *server, now time.Time, targets []source.Target) *survey {
 			v.tallies[system] = map[string]*tally{}
 		}
 		for _, name := range signal.Queues.Names() {
-			t := cmp.Or(v.tallies[system][name], &tally{queue: queue{system, name}})
+			t := cmp.Or(v.tallies[system][name], &tally{queueID: queueID{system, name}})
 			v.tallies[system][name] = t
 			t.wantsAge = t.wantsAge || signal.Class == policy.Symptom
 			// BullMQ's rates come from a counter. The others cost a search of the list.
 			if system == policy.BullMQ || (signal.Deadline > 0 && system != policy.List) {
-				t.flow = cmp.Or(s.flows[t.queue], &flow{newest: map[string]string{}})
+				t.flow = cmp.Or(s.flows[t.queueID], &flow{newest: map[string]string{}})
 				t.flow.keepUntil(now.Add(2*signal.Sample + rateSpan))
-				s.flows[t.queue] = t.flow
+				s.flows[t.queueID] = t.flow
 			}
 		}
 	}
-	maps.DeleteFunc(s.flows, func(_ queue, f *flow) bool { return now.After(f.expires) })
+	maps.DeleteFunc(s.flows, func(_ queueID, f *flow) bool { return now.After(f.expires) })
 	return v
 }
 
@@ -66,9 +67,9 @@ func systemOf(signal *policy.Signal) policy.System { return cmp.Or(signal.System
 func unsupported(signal *policy.Signal) decision.Cause {
 	switch system := systemOf(signal); {
 	case strings.Contains(string(signal.Queues), "*"):
-		return cause(source.Unsupported, "a * in a queue's name works only with RabbitMQ; name each Redis queue in full")
+		return source.Gap(source.Unsupported, "a * in a queue's name works only with RabbitMQ; name each Redis queue in full")
 	case signal.Class == policy.Symptom && (system == policy.List || system == policy.Celery):
-		return cause(source.Unsupported, "a %s queue does not record when a job came; set the system to sidekiq, bullmq or rq, or scale on queue.target", system)
+		return source.Gap(source.Unsupported, "a %s queue does not record when a job came; set the system to sidekiq, bullmq or rq, or scale on queue.target", system)
 	default:
 		return decision.Cause{}
 	}
@@ -140,39 +141,26 @@ func (v *survey) namespace(usual string) string {
 
 // sum makes a signal's sample. With some queues unread, the rest are a lower bound.
 func (v *survey) sum(signal *policy.Signal) decision.Sample {
-	sample := decision.Sample{Gap: unsupported(signal)}
-	if sample.Gap.Reason != "" {
-		return sample
+	if gap := unsupported(signal); gap.Reason != "" {
+		return decision.Sample{Gap: gap}
 	}
-	system, work := systemOf(signal), decision.Work{Rated: true}
-	oldest, unheardOf := v.now, true
+	var total queue.Sum
+	system, unheardOf := systemOf(signal), true
 	for _, name := range signal.Queues.Names() {
 		t := v.tallies[system][name]
-		sample.Gap = cmp.Or(sample.Gap, t.gap(signal.Class == policy.Symptom))
-		unheardOf = unheardOf && t.unheardOf && t.waiting+t.busy == 0
-		if t.fault.Reason != "" {
-			continue
+		total.Doubt(t.gap(signal.Class == policy.Symptom))
+		unheardOf = unheardOf && t.unheardOf && t.Waiting+t.Busy == 0
+		switch {
+		case t.fault.Reason != "":
+		case t.paused: // no replica could clear what waits there
+			total.Add(decision.Work{Busy: t.Busy, BusyAt: t.BusyAt, Rated: true}, 0)
+		default:
+			total.Add(t.Work, v.now.Sub(cmp.Or(t.oldest, v.now)))
 		}
-		sample.Known = true
-		work.Busy, work.BusyAt = work.Busy+t.busy, earlier(work.BusyAt, t.busyAt)
-		if t.paused {
-			continue // no replica could clear what waits there
-		}
-		work.Waiting, oldest = work.Waiting+t.waiting, earlier(oldest, t.oldest)
-		work.Arriving, work.Completing = work.Arriving+t.arriving, work.Completing+t.completing
-		work.Rated = work.Rated && t.rated
 	}
-	switch {
-	case !sample.Known:
-		return sample
-	case unheardOf && sample.Gap.Reason == "":
+	if total.Known && unheardOf && total.Gap.Reason == "" {
 		// One unused queue among others is ordinary. None at all is the wrong place to look.
-		return decision.Sample{Gap: cause(source.NoQueue, "%s has had no job in %s; check the names, the database and the prefix", system, signal.Queues)}
-	case signal.Class == policy.Symptom:
-		sample.Value = v.now.Sub(oldest).Seconds()
-	default:
-		sample.Value = work.Waiting + work.Busy
+		return decision.Sample{Gap: source.Gap(source.NoQueue, "%s has had no job in %s; check the names, the database and the prefix", system, signal.Queues)}
 	}
-	sample.Work = work
-	return sample
+	return total.Sample(signal)
 }

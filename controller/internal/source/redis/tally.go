@@ -6,40 +6,38 @@ import (
 	"time"
 
 	"github.com/waggle/waggle/controller/internal/source"
+	"github.com/waggle/waggle/controller/internal/source/queue"
 	"github.com/waggle/waggle/pkg/decision"
 	"github.com/waggle/waggle/pkg/policy"
 )
 
-type queue struct {
+type queueID struct {
 	system policy.System
 	name   string
 }
 
 // tally is what one survey learns of one queue.
 type tally struct {
-	queue
+	queueID
 	wantsAge bool
 	flow     *flow // nil unless rates are wanted
 
-	waiting, busy float64
-	busyAt        time.Time // zero where running jobs cannot be seen
-	oldest        time.Time // when the longest wait began, or zero
-	paused        bool
-	unheardOf     bool // the library keeps a record of its queues, and this is not in it
+	decision.Work
+	oldest    time.Time // when the longest wait began, or zero
+	paused    bool
+	unheardOf bool // the library keeps a record of its queues, and this is not in it
 
 	// held is how many of the jobs that the flow saw enter have yet to leave.
-	held                 float64
-	arriving, completing float64
-	rated                bool
+	held float64
 
 	// With a fault nothing is known. With short the figures are lower bounds, and with ageShort oldest is.
 	fault, short, ageShort decision.Cause
 }
 
-func (t *tally) addWaiting(n int64) { t.waiting += float64(n) }
-func (t *tally) addBusy(n int64)    { t.busy += float64(n) }
+func (t *tally) addWaiting(n int64) { t.Waiting += float64(n) }
+func (t *tally) addBusy(n int64)    { t.Busy += float64(n) }
 
-func (t *tally) waitsSince(at time.Time) { t.oldest = earlier(t.oldest, at) }
+func (t *tally) waitsSince(at time.Time) { t.oldest = queue.Earlier(t.oldest, at) }
 
 func (t *tally) fail(fault decision.Cause) { t.fault = cmp.Or(t.fault, fault) }
 
@@ -48,11 +46,11 @@ func (t *tally) gap(ofAge bool) decision.Cause {
 	case t.fault.Reason != "":
 		return t.fault
 	case t.paused:
-		return cause(source.QueuePaused, "queue %s is paused", t.name)
+		return source.Gap(source.QueuePaused, "queue %s is paused", t.name)
 	case !ofAge || t.short.Reason != "":
 		return t.short
-	case t.waiting > 0 && t.oldest.IsZero():
-		return cause(source.Unsupported, "the first jobs in %s do not record when they fell due", t.name)
+	case t.Waiting > 0 && t.oldest.IsZero():
+		return source.Gap(source.Unsupported, "the first jobs in %s do not record when they fell due", t.name)
 	default:
 		return t.ageShort
 	}
@@ -69,16 +67,8 @@ func (s siblings) fail(fault decision.Cause) {
 
 func (s siblings) tooMany(key string) {
 	for _, t := range s {
-		t.short = cause(source.NoCounts, "only %d entries of %s were read, so there may be more jobs", maxScan, key)
+		t.short = source.Gap(source.NoCounts, "only %d entries of %s were read, so there may be more jobs", maxScan, key)
 	}
-}
-
-// earlier takes a zero time for none.
-func earlier(a, b time.Time) time.Time {
-	if a.IsZero() || (!b.IsZero() && b.Before(a)) {
-		return b
-	}
-	return a
 }
 
 // epoch reads seconds or milliseconds since 1970, and gives the zero time for 0.

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"github.com/waggle/waggle/controller/internal/model"
 	"github.com/waggle/waggle/controller/internal/source/report/wire"
 	"github.com/waggle/waggle/controller/internal/swarm"
@@ -41,7 +43,7 @@ type process struct {
 	previous, last time.Time
 	queues         map[string]*wire.Queue
 	prints         [4]uint64
-	allowance      wire.Allowance
+	allowance      *rate.Limiter
 }
 
 func (p *process) alive(now time.Time) bool { return now.Sub(p.last) <= deadAfter }
@@ -60,10 +62,10 @@ func (f *feed) take(now time.Time, service *model.Service, d Delivery) error {
 		if len(t.processes) >= most {
 			return wire.Refuse(wire.TooFrequent, "at most %d processes may report to one URL", most)
 		}
-		p = &process{last: now.Add(-reportEvery)}
+		p = &process{last: now.Add(-reportEvery), allowance: rate.NewLimiter(processRate, processBurst)}
 		t.processes[digest.Process] = p
 	}
-	if !p.allowance.Spend(now, 1, processRate, processBurst) {
+	if !p.allowance.AllowN(now, 1) {
 		return wire.Refuse(wire.TooFrequent, "a process may send at most %d reports a second", processRate)
 	}
 	if digest.Print != 0 && slices.Contains(p.prints[:], digest.Print) {

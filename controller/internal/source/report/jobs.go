@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/waggle/waggle/controller/internal/source"
+	"github.com/waggle/waggle/controller/internal/source/queue"
 	"github.com/waggle/waggle/controller/internal/source/report/wire"
 	"github.com/waggle/waggle/pkg/decision"
 	"github.com/waggle/waggle/pkg/policy"
@@ -30,24 +31,16 @@ func (v *queueView) add(q *wire.Queue, p *process) {
 		v.depth = figure{*q.Depth, p.last}
 	}
 	if q.Busy != nil && q.Started != nil { // an adapter that sees only its own jobs
-		v.busy = figure{v.busy.value + *q.Busy, earliest(v.busy.at, p.last)}
+		v.busy = figure{v.busy.value + *q.Busy, queue.Earlier(v.busy.at, p.last)}
 	} else if q.Busy != nil && p.last.After(v.busy.at) {
 		v.busy = figure{*q.Busy, p.last}
 	}
 	if q.Wait != nil {
-		v.wait = figure{max(v.wait.value, *q.Wait), earliest(v.wait.at, p.last)}
+		v.wait = figure{max(v.wait.value, *q.Wait), queue.Earlier(v.wait.at, p.last)}
 	}
 	if q.Started != nil {
 		v.startRate, v.rated = v.startRate+*q.Started/max(p.last.Sub(p.previous).Seconds(), 1), true
 	}
-}
-
-// earliest passes over a zero time.
-func earliest(a, b time.Time) time.Time {
-	if a.IsZero() || (!b.IsZero() && b.Before(a)) {
-		return b
-	}
-	return a
 }
 
 // queues gives the queues that the patterns match, and a pattern that matches none, if any.
@@ -103,9 +96,9 @@ func (f *feed) jobs(now time.Time, signal *policy.Signal) (sample decision.Sampl
 			read = view.depth
 		}
 		lacking, allBusy = lacking || read.at.IsZero(), allBusy && !view.busy.at.IsZero()
-		sample.Value, sample.AsOf = max(sample.Value, read.value), earliest(sample.AsOf, read.at)
+		sample.Value, sample.AsOf = max(sample.Value, read.value), queue.Earlier(sample.AsOf, read.at)
 		work.Waiting, work.Busy = work.Waiting+view.depth.value, work.Busy+view.busy.value
-		work.BusyAt = earliest(work.BusyAt, view.busy.at)
+		work.BusyAt = queue.Earlier(work.BusyAt, view.busy.at)
 		if !backlog && view.rated {
 			work.Arriving, work.Rated = work.Arriving+view.startRate, true
 		}
@@ -119,11 +112,11 @@ func (f *feed) jobs(now time.Time, signal *policy.Signal) (sample decision.Sampl
 	}
 	switch {
 	case unmatched != "":
-		sample.Gap = gap(source.NoQueue, "the reports name no queue that matches %q", unmatched)
+		sample.Gap = source.Gap(source.NoQueue, "the reports name no queue that matches %q", unmatched)
 	case lacking && backlog:
-		sample.Gap = gap(NotReported, "a queue is reported with no depth; scale on jobwait, or read the queue from its broker")
+		sample.Gap = source.Gap(NotReported, "a queue is reported with no depth; scale on jobwait, or read the queue from its broker")
 	case lacking:
-		sample.Gap = gap(NotReported, "a queue is reported with no job queue time, which Node's adapters never send; "+
+		sample.Gap = source.Gap(NotReported, "a queue is reported with no job queue time, which Node's adapters never send; "+
 			"scale on queue, or read jobwait from Redis")
 	}
 	return sample

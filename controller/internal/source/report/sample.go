@@ -2,7 +2,7 @@ package report
 
 import (
 	"context"
-	"fmt"
+	"slices"
 	"time"
 
 	"github.com/waggle/waggle/controller/internal/model"
@@ -22,10 +22,6 @@ const (
 	UnknownService decision.Reason = "unknown_service"
 )
 
-func gap(reason decision.Reason, format string, args ...any) decision.Cause {
-	return decision.Cause{Reason: reason, Detail: fmt.Sprintf(format, args...)}
-}
-
 // Serves implements source.Sampler.
 func (*Store) Serves(signal *policy.Signal) bool { return signal.Source == policy.Reports }
 
@@ -42,8 +38,11 @@ func (s *Store) Sample(_ context.Context, now time.Time, world *model.Snapshot, 
 }
 
 func (s *Store) sample(now time.Time, world *model.Snapshot, target source.Target, reporter *model.Service) decision.Sample {
+	if !slices.Contains([]string{"rps", "requestwait", "responsetime", "queue", "jobwait"}, target.Signal.Name) {
+		return decision.Sample{Gap: source.UnknownSignal(target.Signal)}
+	}
 	if reporter == nil {
-		return decision.Sample{Gap: gap(UnknownService, "no service is named %s, in this stack or in full; correct the from label", target.Signal.From)}
+		return decision.Sample{Gap: source.Gap(UnknownService, "no service is named %s, in this stack or in full; correct the from label", target.Signal.From)}
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -51,7 +50,7 @@ func (s *Store) sample(now time.Time, world *model.Snapshot, target source.Targe
 	mark := f.watermark(now, reporter)
 	switch {
 	case mark.IsZero():
-		return decision.Sample{Gap: gap(NoReports, `%s sends no reports; give it an adapter, set JUDOSCALE_URL: `+
+		return decision.Sample{Gap: source.Gap(NoReports, `%s sends no reports; give it an adapter, set JUDOSCALE_URL: `+
 			`"http://waggle:7071/report/{{.Task.ID}}" in its environment, and join it to the network waggle`, reporter.Name)}
 	case target.Signal.Stat == "":
 		return f.jobs(now, target.Signal)
@@ -86,7 +85,7 @@ func (f *feed) requests(now, mark time.Time, target source.Target) decision.Samp
 	sample := decision.Sample{AsOf: mark, Known: true, Work: decision.Work{Arriving: rate, Completing: rate, Rated: true}}
 	reporting := f.reporting(now, service)
 	if float64(reporting) < service.Policy.Coverage*float64(service.Running) {
-		sample.Gap = gap(FewReports, "only %d of %d running tasks report", reporting, service.Running)
+		sample.Gap = source.Gap(FewReports, "only %d of %d running tasks report", reporting, service.Running)
 	}
 
 	waits := signal.Name == "requestwait"
@@ -97,10 +96,10 @@ func (f *feed) requests(now, mark time.Time, target source.Target) decision.Samp
 		sample.Work = decision.Work{Rated: true}
 	// A long request gives its two times in different windows.
 	case waits && judged.Work.N > 0 && now.Sub(f.waitSeen) > signal.Window+time.Minute+deadAfter:
-		return decision.Sample{Gap: gap(NoHeader, "requests are reported with no queue time, so the proxy sets no X-Request-Start header; "+
+		return decision.Sample{Gap: source.Gap(NoHeader, "requests are reported with no queue time, so the proxy sets no X-Request-Start header; "+
 			"have it set one, or scale on responsetime or rps")}
 	case !waits && judged.Work.N == 0 && judged.Wait.N > 0:
-		return decision.Sample{Gap: gap(NotReported, "requests are reported with no app time: none has finished, or the adapter is too old to send it")}
+		return decision.Sample{Gap: source.Gap(NotReported, "requests are reported with no app time: none has finished, or the adapter is too old to send it")}
 	case f.awaitsSiblings(now, service, reporting):
 		return decision.Sample{Gap: decision.Cause{Reason: decision.Collecting}}
 	case signal.Stat == policy.P95:

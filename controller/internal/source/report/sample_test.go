@@ -152,6 +152,7 @@ func TestJobWaitIsTheLongestAndNodeIsToldThatItSendsNone(t *testing.T) {
 }
 
 // BenchmarkMemory gives the heap that ten tasks' reports hold after 12 minutes, with the longest window.
+// It uses p95, which keeps the most, and times from 1 ms to 5 s. Run it with -benchtime 1x.
 func BenchmarkMemory(b *testing.B) {
 	heap := func() float64 {
 		var stats runtime.MemStats

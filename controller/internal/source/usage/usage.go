@@ -87,6 +87,10 @@ func (s *Sampler) Sample(ctx context.Context, now time.Time, world *model.Snapsh
 // fill adds the values of a service's containers to its sample.
 func fill(result *source.Result, containers []*container, world *model.Snapshot, round round) {
 	sample, now := &result.Sample, result.Sample.At
+	if name := result.Signal.Name; name != "cpu" && name != "memory" {
+		sample.Gap = source.UnknownSignal(result.Signal)
+		return
+	}
 	var unread map[decision.Reason][]string
 	for i, c := range containers {
 		task := &result.Service.Tasks[i]

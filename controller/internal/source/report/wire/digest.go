@@ -4,7 +4,6 @@ package wire
 
 import (
 	"fmt"
-	"time"
 
 	"github.com/DataDog/sketches-go/ddsketch"
 )
@@ -97,24 +96,3 @@ func (r *Refusal) Error() string { return r.Why }
 func Refuse(fault Fault, format string, args ...any) error {
 	return &Refusal{fault, fmt.Sprintf(format, args...)}
 }
-
-// Allowance limits a rate. Its zero value has its whole burst to spend.
-type Allowance struct {
-	spent float64
-	at    time.Time
-}
-
-// Spend takes cost from the allowance, if that much is left.
-func (a *Allowance) Spend(now time.Time, cost, perSecond, burst float64) bool {
-	if now.After(a.at) {
-		a.spent, a.at = max(0, a.spent-now.Sub(a.at).Seconds()*perSecond), now
-	}
-	if a.spent+cost > burst {
-		return false
-	}
-	a.spent += cost
-	return true
-}
-
-// Refund gives back what was spent and not used.
-func (a *Allowance) Refund(cost float64) { a.spent = max(0, a.spent-cost) }

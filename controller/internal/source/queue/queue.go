@@ -1,0 +1,56 @@
+// Package queue makes a signal's sample of a broker's queues.
+package queue
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/waggle/waggle/pkg/decision"
+	"github.com/waggle/waggle/pkg/policy"
+)
+
+// Sum adds up queues. Those that were read are a lower bound for the whole.
+type Sum struct {
+	// Gap is the first reason why there may be more work than shows.
+	Gap decision.Cause
+	// Known is true once a queue has been added.
+	Known bool
+
+	work decision.Work
+	age  time.Duration
+}
+
+// Doubt notes why a queue could not be read, or not in full. A zero Cause says nothing.
+func (s *Sum) Doubt(gap decision.Cause) { s.Gap = cmp.Or(s.Gap, gap) }
+
+// Add takes in one queue, whose oldest job has waited for age. The sum has rates,
+// and sees running jobs, only if every queue does.
+func (s *Sum) Add(q decision.Work, age time.Duration) {
+	w := &s.work
+	if !s.Known {
+		s.Known, w.Rated, w.BusyAt = true, true, q.BusyAt
+	}
+	if q.BusyAt.Before(w.BusyAt) { // as the zero time is
+		w.BusyAt = q.BusyAt
+	}
+	w.Waiting, w.Busy = w.Waiting+q.Waiting, w.Busy+q.Busy
+	w.Arriving, w.Completing = w.Arriving+q.Arriving, w.Completing+q.Completing
+	w.Rated, s.age = w.Rated && q.Rated, max(s.age, age)
+}
+
+// Sample gives the longest wait for a symptom, and else the number of jobs.
+func (s *Sum) Sample(signal *policy.Signal) decision.Sample {
+	sample := decision.Sample{Value: s.work.Waiting + s.work.Busy, Known: s.Known, Work: s.work, Gap: s.Gap}
+	if signal.Class == policy.Symptom {
+		sample.Value = s.age.Seconds()
+	}
+	return sample
+}
+
+// Earlier takes a zero time for none.
+func Earlier(a, b time.Time) time.Time {
+	if a.IsZero() || (!b.IsZero() && b.Before(a)) {
+		return b
+	}
+	return a
+}
