@@ -3,8 +3,6 @@ package simulate
 import (
 	"math"
 	"time"
-
-	"github.com/waggle/waggle/internal/replicas"
 )
 
 const (
@@ -18,7 +16,7 @@ const (
 
 // service is the model of a service. Work is in replica-seconds.
 type service struct {
-	fleet   replicas.Fleet
+	fleet   Fleet
 	running int
 	backlog float64
 	cleared float64 // in the last second

@@ -5,10 +5,10 @@ import (
 	"math"
 	"time"
 
-	"github.com/waggle/waggle/internal/replicas"
 	"github.com/waggle/waggle/pkg/api"
 	"github.com/waggle/waggle/pkg/decision"
 	"github.com/waggle/waggle/pkg/policy"
+	"github.com/waggle/waggle/pkg/simulate"
 )
 
 // run is one decision at work on a count of its own.
@@ -19,7 +19,7 @@ type run struct {
 	policy *policy.Policy
 	state  decision.State
 	feeds  []feed // in the order of the policy's signals
-	fleet  replicas.Fleet
+	fleet  simulate.Fleet
 	// startup is how long a new replica takes to run.
 	startup time.Duration
 	// sized is true once it has had a count.

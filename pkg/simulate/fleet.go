@@ -1,5 +1,4 @@
-// Package replicas models a service's replicas, for a simulation and for a replay.
-package replicas
+package simulate
 
 import (
 	"slices"
