@@ -1,16 +1,21 @@
 package fakeengine
 
 import (
+	"bytes"
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
 	"maps"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/docker/docker/api/types/filters"
 	"github.com/docker/docker/api/types/versions"
+
+	"github.com/waggle/waggle/controller/internal/wait"
 )
 
 const (
@@ -91,26 +96,11 @@ type request struct {
 type handler func(request) (status int, reply any)
 
 // stream sends values until it returns. It does not hold the lock.
-type stream func(send func(any), ended <-chan struct{})
+type stream func(send func(any))
 
 // encoded is a JSON array whose elements are encoded already. Most listings repeat
 // the last one, and encoding them anew would be most of a simulation's work.
-type encoded []json.RawMessage
-
-func (elements encoded) writeTo(w io.Writer) {
-	size := 2
-	for _, element := range elements {
-		size += len(element) + 1
-	}
-	list := append(make([]byte, 0, size), '[')
-	for i, element := range elements {
-		if i > 0 {
-			list = append(list, ',')
-		}
-		list = append(list, element...)
-	}
-	_, _ = w.Write(append(list, ']')) // the caller may have left
-}
+type encoded [][]byte
 
 // memo keeps the JSON of a thing for as long as what it depends on stays the same.
 type memo struct {
@@ -165,18 +155,21 @@ func (e *Engine) answer(w http.ResponseWriter, r request, handle handler) {
 	r.body, _ = io.ReadAll(io.LimitReader(r.Body, maxBody))
 	unlock := e.lock()
 	e.calls[r.Route]++
-	hook, life, version, down, delay := e.hook, e.life, e.version, e.down, r.node.delay
+	hook, life, version, down, delay := e.hook, e.life, e.version, e.life.Err() != nil, r.node.delay
 	unlock()
-	pause(delay/2, life)
+
+	// From here on, the request's context also ends when the engines stop.
+	ctx, cancel := context.WithCancel(r.Context())
+	defer cancel()
+	defer context.AfterFunc(life, cancel)()
+	r.Request = r.WithContext(ctx)
+	wait.For(life, delay/2)
 	fate := Answer
 	if hook != nil && !down {
 		fate = hook(r.Call)
 	}
 	if fate == Hang {
-		select {
-		case <-r.Context().Done():
-		case <-life:
-		}
+		<-ctx.Done()
 	}
 	if down || fate == Hang {
 		panic(http.ErrAbortHandler)
@@ -187,12 +180,12 @@ func (e *Engine) answer(w http.ResponseWriter, r request, handle handler) {
 	} else if fate != Fail {
 		status, reply = e.apply(r, handle)
 	}
-	pause(delay/2, life)
+	wait.For(life, delay/2)
 	if fate == LoseReply {
 		panic(http.ErrAbortHandler)
 	}
 	w.Header().Set("Api-Version", version)
-	respond(w, status, reply, life)
+	respond(w, status, reply)
 }
 
 func (e *Engine) apply(r request, handle handler) (int, any) {
@@ -214,11 +207,11 @@ func (e *Engine) apply(r request, handle handler) (int, any) {
 	}
 }
 
-func respond(w http.ResponseWriter, status int, reply any, life <-chan struct{}) {
+func respond(w http.ResponseWriter, status int, reply any) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
 	if ready, isEncoded := reply.(encoded); isEncoded {
-		ready.writeTo(w)
+		_, _ = w.Write(slices.Concat([]byte("["), bytes.Join(ready, []byte(",")), []byte("]"))) // the caller may have left
 		return
 	}
 	encoder := json.NewEncoder(w)
@@ -229,7 +222,7 @@ func respond(w http.ResponseWriter, status int, reply any, life <-chan struct{})
 	}
 	flush := http.NewResponseController(w).Flush
 	_ = flush()
-	run(func(value any) { _, _ = encoder.Encode(value), flush() }, life)
+	run(func(value any) { _, _ = encoder.Encode(value), flush() })
 }
 
 func (e *Engine) info(r request) (int, any) {

@@ -14,6 +14,7 @@ package fakeengine
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"net"
@@ -45,21 +46,22 @@ type Engine struct {
 	port    net.Listener
 	serving sync.WaitGroup
 
-	mu           sync.Mutex
-	servers      []*http.Server
-	version      string
-	down, closed bool
-	skew         time.Duration
-	life         chan struct{} // closed when the engines stop, which ends streams and hung calls
-	index        uint64        // of the last change, as in Raft
-	serial       int
-	services     map[string]*Service
-	containers   map[string]*task
-	configs      map[string]*config
-	watchers     map[chan event]bool
-	silent       bool
-	hook         Hook
-	calls        map[Route]int
+	mu         sync.Mutex
+	servers    []*http.Server
+	version    string
+	closed     bool
+	skew       time.Duration
+	life       context.Context // ends when the engines stop, and with it streams and hung calls
+	endLife    context.CancelFunc
+	index      uint64 // of the last change, as in Raft
+	serial     int
+	services   map[string]*Service
+	containers map[string]*task
+	configs    map[string]*config
+	watchers   map[chan event]bool
+	silent     bool
+	hook       Hook
+	calls      map[Route]int
 }
 
 type node struct {
@@ -77,10 +79,11 @@ func (n *node) id() string { return "id-" + n.name }
 func New(options Options) *Engine {
 	e := &Engine{
 		noSwarm: options.NoSwarm, began: time.Now(),
-		version: cmp.Or(options.APIVersion, "1.56"), life: make(chan struct{}),
+		version:  cmp.Or(options.APIVersion, "1.56"),
 		services: map[string]*Service{}, containers: map[string]*task{}, configs: map[string]*config{},
 		watchers: map[chan event]bool{}, calls: map[Route]int{},
 	}
+	e.life, e.endLife = context.WithCancel(context.Background())
 	e.addNodes("manager", max(options.Managers, 1))
 	e.addNodes("worker", options.Workers)
 	return e
@@ -174,10 +177,7 @@ func (e *Engine) AgentPort() int { return e.port.Addr().(*net.TCPAddr).Port }
 // connection. Tasks and agents keep running.
 func (e *Engine) Stop() {
 	defer e.lock()()
-	if !e.down {
-		e.down = true
-		close(e.life)
-	}
+	e.endLife()
 }
 
 // Restart ends an outage, or makes the briefest one, and comes back at the given
@@ -185,7 +185,8 @@ func (e *Engine) Stop() {
 func (e *Engine) Restart(apiVersion string) {
 	e.Stop()
 	defer e.lock()()
-	e.down, e.life, e.version = false, make(chan struct{}), apiVersion
+	e.life, e.endLife = context.WithCancel(context.Background())
+	e.version = apiVersion
 }
 
 // newID makes an ID as long as Swarm's, so that none is a prefix of another.

@@ -47,7 +47,7 @@ func (e *Engine) publish(kind dockerevents.Type, action dockerevents.Action, id,
 func (e *Engine) events(r request) (int, any) {
 	watcher := make(chan event, 256)
 	e.watchers[watcher] = true
-	return http.StatusOK, stream(func(send func(any), ended <-chan struct{}) {
+	return http.StatusOK, stream(func(send func(any)) {
 		defer func() {
 			defer e.lock()()
 			delete(e.watchers, watcher)
@@ -62,8 +62,6 @@ func (e *Engine) events(r request) (int, any) {
 					send(message)
 				}
 			case <-r.Context().Done():
-				return
-			case <-ended:
 				return
 			}
 		}

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/docker/docker/api/types/container"
+
+	"github.com/waggle/waggle/controller/internal/wait"
 )
 
 const (
@@ -63,16 +65,6 @@ func (s *Service) count(now time.Time) {
 	}
 }
 
-func (s *Service) views(now time.Time) (views []Task) {
-	running := s.runningCount(now)
-	for _, t := range s.live() {
-		if t.running(now) {
-			views = append(views, t.view(now, running))
-		}
-	}
-	return views
-}
-
 func (s *Service) runningCount(now time.Time) (count int) {
 	for _, t := range s.tasks {
 		if t.running(now) {
@@ -108,14 +100,10 @@ func (e *Engine) stats(r request) (int, any) {
 	if t := e.containers[r.ID]; t == nil || t.node != r.node {
 		return problem(http.StatusNotFound, "No such container: %s", r.ID)
 	}
-	return http.StatusOK, stream(func(send func(any), ended <-chan struct{}) {
+	return http.StatusOK, stream(func(send func(any)) {
 		for stats, found := e.statsOf(r.ID); found; stats, found = e.statsOf(r.ID) {
 			send(stats)
-			select {
-			case <-time.After(statsEvery):
-			case <-r.Context().Done():
-				return
-			case <-ended:
+			if !wait.For(r.Context(), statsEvery) {
 				return
 			}
 		}

@@ -51,14 +51,3 @@ func (e *Engine) Address(node string) string {
 	defer e.lock()()
 	return e.node(node).address.String()
 }
-
-// pause waits, unless the engines stop first.
-func pause(d time.Duration, life <-chan struct{}) {
-	if d <= 0 {
-		return
-	}
-	select {
-	case <-time.After(d):
-	case <-life:
-	}
-}

@@ -8,6 +8,8 @@ import (
 
 	dockerevents "github.com/docker/docker/api/types/events"
 	dockerswarm "github.com/docker/docker/api/types/swarm"
+
+	"github.com/waggle/waggle/controller/internal/instant"
 )
 
 const defaultMonitor = 5 * time.Second
@@ -116,11 +118,9 @@ func (s *Service) roll(now time.Time) {
 		s.work(w, now)
 		busy = busy || w.task != nil
 		if w.freeAt.After(now) {
-			r.wakeAt = earlier(r.wakeAt, w.freeAt)
+			r.wakeAt = instant.Earlier(r.wakeAt, w.freeAt)
 		}
-		if w.freeAt.After(lastFree) {
-			lastFree = w.freeAt
-		}
+		lastFree = instant.Later(lastFree, w.freeAt)
 	}
 	if busy || len(r.slots) > 0 {
 		return
@@ -215,12 +215,4 @@ func (s *Service) failRollout(t *task) {
 		s.beginRollout(*cmp.Or(s.rollbackConfig, &Rolling{Parallelism: 1}), true)
 		s.grow(s.wanted())
 	}
-}
-
-// earlier treats the zero time as never.
-func earlier(a, b time.Time) time.Time {
-	if a.IsZero() || (!b.IsZero() && b.Before(a)) {
-		return b
-	}
-	return a
 }

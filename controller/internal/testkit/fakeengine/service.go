@@ -134,6 +134,12 @@ func (s *Service) BeginUpdate(state string, age time.Duration, edits ...Edit) {
 	s.engine.announce(dockerevents.ActionUpdate, s)
 }
 
+// WriteWithoutUpdate is the moment after a write, held still: old tasks run on, and Swarm shows no update.
+func (s *Service) WriteWithoutUpdate() {
+	defer s.engine.lock()()
+	s.store(s.spec)
+}
+
 // FinishUpdate replaces the old tasks, and marks the update completed.
 func (s *Service) FinishUpdate() {
 	defer s.engine.lock()()

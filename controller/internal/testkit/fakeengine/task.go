@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/waggle/waggle/controller/internal/instant"
 )
 
 // historyLimit is how many tasks Swarm keeps of a slot, the wanted one included.
@@ -101,9 +103,9 @@ func (s *Service) advance() {
 		next = s.rollout.wakeAt
 	}
 	for _, t := range s.live() {
-		next = earlier(next, t.endsAt())
+		next = instant.Earlier(next, t.endsAt())
 		if t.runsAt.After(now) {
-			next = earlier(next, t.runsAt)
+			next = instant.Earlier(next, t.runsAt)
 		}
 	}
 	s.wakeAt(next)
@@ -202,7 +204,14 @@ func (s *Service) TaskIDs() []string {
 }
 
 // Running lists the tasks that run, by slot.
-func (s *Service) Running() []Task {
+func (s *Service) Running() (views []Task) {
 	defer s.engine.lock()()
-	return s.views(time.Now())
+	now := time.Now()
+	running := s.runningCount(now)
+	for _, t := range s.live() {
+		if t.running(now) {
+			views = append(views, t.view(now, running))
+		}
+	}
+	return views
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/waggle/waggle/controller/internal/instant"
 	fake "github.com/waggle/waggle/controller/internal/testkit/fakeengine"
 	"github.com/waggle/waggle/pkg/api"
 )
@@ -52,7 +53,7 @@ func (w *world) check(now time.Time) {
 	if leader != nil || !fit {
 		w.ledAt = now
 	}
-	if since := later(w.ledAt, w.upsetAt); now.Sub(since) > takeover {
+	if since := instant.Later(w.ledAt, w.upsetAt); now.Sub(since) > takeover {
 		w.journal.broke(leaderless, "", "none has led since %s", clock(since.Sub(w.began)))
 	}
 	if leader != nil && now.Sub(w.began)%statusEvery == 0 {
@@ -67,13 +68,6 @@ func (w *world) check(now time.Time) {
 		s.tasksBefore = s.tasksNow
 	}
 	w.locked(func() { w.attempts = w.attempts[:0] })
-}
-
-func later(a, b time.Time) time.Time {
-	if a.After(b) {
-		return a
-	}
-	return b
 }
 
 // readLogs gives the controller that says it leads, and whether any has a healthy Engine.
@@ -168,7 +162,7 @@ func (s *service) checkIdle(now time.Time) {
 	if s.keepsRoom {
 		allowed = headroomLasts
 	}
-	if since := later(later(s.idleSince, s.retryAt), w.upsetAt); now.Sub(since) > allowed {
+	if since := instant.Later(instant.Later(s.idleSince, s.retryAt), w.upsetAt); now.Sub(since) > allowed {
 		w.journal.broke(neverShrinks, s.Name, "is idle at %d, above %d, since %s", m.wanted, m.floor, clock(since.Sub(w.began)))
 	}
 }
@@ -183,7 +177,7 @@ func (s *service) checkRollback(now time.Time) {
 	if !s.rolledBack || m.overridden || w.outOfReach() {
 		s.misledSince = now
 	}
-	if since := later(s.misledSince, w.upsetAt); now.Sub(since) > patience {
+	if since := instant.Later(s.misledSince, w.upsetAt); now.Sub(since) > patience {
 		w.journal.broke(lostChange, s.Name, "was rolled back to %s, the release that failed, at %s", m.image, clock(since.Sub(w.began)))
 	}
 }

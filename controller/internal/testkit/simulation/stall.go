@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/waggle/waggle/controller/internal/instant"
 	fake "github.com/waggle/waggle/controller/internal/testkit/fakeengine"
 	"github.com/waggle/waggle/pkg/api"
 )
@@ -64,7 +65,7 @@ func (s *service) checkStall(now time.Time, leader *process) {
 	}
 	// A slow manager learns and acts later.
 	allowed += w.lag() - lag
-	since := later(s.silentSince, w.upsetAt)
+	since := instant.Later(s.silentSince, w.upsetAt)
 	if now.Sub(since) <= allowed {
 		return
 	}
