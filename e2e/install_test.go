@@ -81,8 +81,8 @@ func TestControllerRidesOutAnEngineRestart(t *testing.T) {
 	s := x.CPUService(lab.Spec{Name: "restart", Labels: quick + "cpu.out=70 max=2", Demand: lab.Demand{Each: 90}})
 	s.Reaches(2, 2)
 
-	x.Crash(1)
-	x.Boot(1)
+	x.Must(x.Lab.Disturb("crash", 1))
+	x.Must(x.Lab.Disturb("boot", 1))
 
 	s.Reaches(2, 2)
 	s.Update("--label-add=autoscale.max=3")

@@ -39,15 +39,6 @@ type historyFlags struct {
 	Retention   string `default:"30d" help:"How long the history is kept."`
 }
 
-// history is off after an error, lest records meant for PostgreSQL go to SQLite.
-func (f historyFlags) history() (string, error) {
-	url, err := readSecret("history", f.History, f.HistoryFile)
-	if err != nil {
-		return "off", err
-	}
-	return url, nil
-}
-
 // retention is the longest after an error, so that a typo deletes nothing.
 func (f historyFlags) retention() (time.Duration, error) {
 	const least, most = time.Hour, 3650 * 24 * time.Hour
@@ -98,7 +89,10 @@ func (r *runCommand) Run(ctx context.Context, c console) error {
 		warn("no source is read", err)
 		webhook, err := r.webhook()
 		warn("nothing is posted to the webhook", err)
-		history, err := r.history()
+		history, err := readSecret("history", r.History, r.HistoryFile)
+		if err != nil {
+			history = "off" // lest records meant for PostgreSQL go to SQLite
+		}
 		warn("no history is kept", err)
 		retention, err := r.retention()
 		warn("the history is kept for 3650d", err)

@@ -12,11 +12,7 @@ import (
 const idLength = 64
 
 // A tree is a mounted cgroup hierarchy. On v2 both directories are the root.
-type tree struct {
-	cpuDir    string
-	memoryDir string // empty without a memory controller
-	files     *fileNames
-}
+type tree cgroup
 
 // openTree tells v2 from v1. A hybrid host counts as v1: its v2 mount, in
 // unified/, has no controllers.

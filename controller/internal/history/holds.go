@@ -3,6 +3,7 @@ package history
 import (
 	"time"
 
+	"github.com/waggle/waggle/controller/internal/instant"
 	"github.com/waggle/waggle/pkg/api"
 )
 
@@ -20,9 +21,7 @@ type holds struct {
 }
 
 func (h *holds) release(now time.Time, out *outbox) {
-	if h.rested.Before(now) {
-		h.rested = now
-	}
+	h.rested = instant.Later(h.rested, now)
 	if h.waiting != nil && h.rested.Sub(now) <= (holdBurst-1)*holdEvery {
 		h.rested = h.rested.Add(holdEvery)
 		h.flush(out)

@@ -9,6 +9,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/waggle/waggle/controller/internal/history/store"
+	"github.com/waggle/waggle/controller/internal/wait"
 )
 
 const (
@@ -166,12 +167,7 @@ func (h *History) report(ctx context.Context, err error) {
 func (h *History) keepPruning(ctx context.Context) {
 	began := time.Now()
 	// The first turn comes early, for a controller that never runs long.
-	for wait, failed := pruneEvery/10, false; ; wait = pruneEvery {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(wait):
-		}
+	for after, failed := pruneEvery/10, false; wait.For(ctx, after); after = pruneEvery {
 		err := h.expire(ctx, time.Now(), time.Since(began))
 		if err != nil && !failed && ctx.Err() == nil && h.Fault() == nil {
 			h.log.Warn("old history is not deleted", zap.Error(err))

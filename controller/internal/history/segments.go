@@ -26,9 +26,9 @@ func (t Segment) Frames() ([]Frame, error) { return readFrames(t.Body) }
 func (h *History) Segments(ctx context.Context, service string, since, until time.Time) ([]Segment, error) {
 	var segments []Segment
 	size := 0
-	err := h.chunks(ctx, service, store.FrameStep, nanos(since.Add(-segmentTime)), nanos(until.Add(segmentTime)), func(chunk store.Chunk) error {
+	err := h.chunks(ctx, service, store.FrameStep, nanos(since.Add(-segmentTime)), nanos(until.Add(segmentTime)), func(chunk store.Chunk) {
 		if chunk.Service != service {
-			return nil
+			return
 		}
 		segments = append(segments, Segment{Start: chunk.Start, Writer: chunk.Writer, Body: slices.Clone(chunk.Body)})
 		size += len(chunk.Body)
@@ -36,7 +36,6 @@ func (h *History) Segments(ctx context.Context, service string, since, until tim
 			size -= len(segments[0].Body)
 			segments = slices.Delete(segments, 0, 1)
 		}
-		return nil
 	})
 	return segments, err
 }

@@ -96,7 +96,7 @@ func (h *History) Trends(ctx context.Context, q api.Query) (api.Trends, error) {
 func (h *History) cells(ctx context.Context, service string, g grid, visit func(service string, i int, c *cell)) ([]string, error) {
 	missing := []string{}
 	since, until := nanos(time.Unix(g.start-g.start%g.tier.chunk, 0)), nanos(time.Unix(g.end()-1, 0))
-	err := h.chunks(ctx, service, g.tier.step, since, until, func(chunk store.Chunk) error {
+	err := h.chunks(ctx, service, g.tier.step, since, until, func(chunk store.Chunk) {
 		err := readCells(chunk.Body, func(c *cell) {
 			if i, inside := g.place(c.at); inside {
 				visit(chunk.Service, i, c)
@@ -105,13 +105,12 @@ func (h *History) cells(ctx context.Context, service string, g grid, visit func(
 		if err != nil {
 			missing = unreadable()
 		}
-		return nil
 	})
 	return missing, err
 }
 
 // chunks visits, oldest first, the chunks that start in a time. One in memory replaces its stored form.
-func (h *History) chunks(ctx context.Context, service string, step, since, until int64, visit func(store.Chunk) error) error {
+func (h *History) chunks(ctx context.Context, service string, step, since, until int64, visit func(store.Chunk)) error {
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
 	db, err := h.opened(ctx)
@@ -120,24 +119,22 @@ func (h *History) chunks(ctx context.Context, service string, step, since, until
 	}
 	unwritten := h.unwritten(service, step, since, until)
 	keys := slices.SortedFunc(maps.Keys(unwritten), func(a, b store.Key) int { return cmp.Compare(a.Start, b.Start) })
-	catchUp := func(start int64) error {
+	catchUp := func(start int64) {
 		for ; len(keys) > 0 && keys[0].Start < start; keys = keys[1:] {
-			if err := visit(store.Chunk{Key: keys[0], Body: unwritten[keys[0]]}); err != nil {
-				return err
-			}
+			visit(store.Chunk{Key: keys[0], Body: unwritten[keys[0]]})
 		}
-		return nil
 	}
-	err = db.Chunks(ctx, service, step, since, until, func(c store.Chunk) error {
-		if err := catchUp(c.Start); err != nil || unwritten[c.Key] != nil {
-			return err
+	err = db.Chunks(ctx, service, step, since, until, func(c store.Chunk) {
+		catchUp(c.Start)
+		if unwritten[c.Key] == nil {
+			visit(c)
 		}
-		return visit(c)
 	})
 	if err != nil {
 		return err
 	}
-	return catchUp(until + 1)
+	catchUp(until + 1)
+	return nil
 }
 
 func (h *History) unwritten(service string, step, since, until int64) map[store.Key][]byte {

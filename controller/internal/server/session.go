@@ -123,12 +123,10 @@ func (s *Server) signIn(w http.ResponseWriter, r *http.Request) {
 
 func (s *Server) signOut(w http.ResponseWriter, r *http.Request) {
 	signer, err := s.signer()
-	if err == nil {
-		signer.setCookie(w, r, "", -time.Second)
-	}
 	if err != nil {
 		refuse(w, err)
 		return
 	}
+	signer.setCookie(w, r, "", -time.Second)
 	send(w, http.StatusOK, struct{}{})
 }

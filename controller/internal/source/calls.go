@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/waggle/waggle/controller/internal/instant"
 	"github.com/waggle/waggle/pkg/decision"
 )
 
@@ -104,9 +105,7 @@ func (c *Calls[V]) await(ctx context.Context, now time.Time, q *inquiry[V], name
 		k = &key[V]{awaited: map[*inquiry[V]]bool{}}
 		c.keys[name] = k
 	}
-	if until := now.Add(q.Signal.Sample + rememberFor); until.After(k.expires) {
-		k.expires = until
-	}
+	k.expires = instant.Later(k.expires, now.Add(q.Signal.Sample+rememberFor))
 	k.awaited[q] = true
 	if k.pace == hung {
 		q.answers[name] = k.last // its failure stands until a call ends otherwise

@@ -78,17 +78,6 @@ func (x *Test) Stack(name string, files ...string) {
 	x.Must(x.Lab.Deploy(name, files...))
 }
 
-// Crash powers a node off, containers and all.
-func (x *Test) Crash(node int) { x.t.Helper(); x.disturb("crash", node) }
-
-// Boot undoes Crash.
-func (x *Test) Boot(node int) { x.t.Helper(); x.disturb("boot", node) }
-
-func (x *Test) disturb(verb string, node int) {
-	x.t.Helper()
-	x.Must(x.Lab.Disturb(verb, node))
-}
-
 func (x *Test) remove(kind, name string) {
 	if _, err := x.Lab.Docker(1, kind, "rm", name); err != nil {
 		x.t.Logf("cleaning up: %v", err)

@@ -8,6 +8,7 @@ import (
 	"github.com/waggle/waggle/controller/internal/failure"
 	"github.com/waggle/waggle/controller/internal/history"
 	"github.com/waggle/waggle/controller/internal/history/replay"
+	"github.com/waggle/waggle/controller/internal/instant"
 	"github.com/waggle/waggle/pkg/api"
 )
 
@@ -62,9 +63,7 @@ func (a *Querier) recording(ctx context.Context, service string, since, until, n
 	for _, part := range parts {
 		r.Segments = append(r.Segments, part.Details.Segments...)
 		r.Events = slices.Concat(r.Events, part.Events[0].Events, part.Events[1].Events, part.Details.Events)
-		if part.Details.CutAt.After(r.CutAt) {
-			r.CutAt = part.Details.CutAt
-		}
+		r.CutAt = instant.Later(r.CutAt, part.Details.CutAt)
 	}
 	r.Segments = history.MergeSegments(r.Segments)
 	r.Events = append(r.Events, gaps(parts, since, until, now, len(missing) == 0)...)

@@ -15,6 +15,7 @@ import (
 
 	"github.com/waggle/waggle/controller/internal/failure"
 	"github.com/waggle/waggle/controller/internal/history"
+	"github.com/waggle/waggle/controller/internal/instant"
 	"github.com/waggle/waggle/pkg/api"
 	"github.com/waggle/waggle/pkg/policy"
 )
@@ -92,10 +93,7 @@ func (plan Plan) Start() time.Time { return plan.Since.Add(-leadIn) }
 // Run plays a recording.
 func (plan Plan) Run(ctx context.Context, r Recording) (api.Replay, error) {
 	result := api.Replay{Service: r.Service, Notes: []string{}, Missing: r.Missing}
-	start := plan.Start()
-	if r.CutAt.After(start) {
-		start = r.CutAt
-	}
+	start := instant.Later(plan.Start(), r.CutAt)
 	if r.CutAt.After(plan.Since) {
 		plan.Since = r.CutAt
 		result.Notes = append(result.Notes, "The time before "+stamp(r.CutAt)+" is left out, as one replay cannot hold so many events.")

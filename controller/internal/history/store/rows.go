@@ -171,13 +171,14 @@ func forService(service, parameter string) (where string, args []any) {
 }
 
 // Chunks visits, oldest first, the chunks of a step that start in a time. No service means all.
-func (s *Store) Chunks(ctx context.Context, service string, step, since, until int64, visit func(Chunk) error) error {
+func (s *Store) Chunks(ctx context.Context, service string, step, since, until int64, visit func(Chunk)) error {
 	where, only := forService(service, "$4")
 	c := Chunk{Key: Key{Step: step}}
 	return s.each(ctx, `SELECT service, start, writer, body FROM waggle_chunks WHERE step = $1 AND start BETWEEN $2 AND $3`+where+
 		` ORDER BY start`, append([]any{step, since, until}, only...), []any{&c.Service, &c.Start, &c.Writer, &c.Body}, func() error {
 		c.Service = unescape(c.Service)
-		return visit(c)
+		visit(c)
+		return nil
 	})
 }
 

@@ -46,11 +46,3 @@ func (s *Sum) Sample(signal *policy.Signal) decision.Sample {
 	}
 	return sample
 }
-
-// Earlier takes a zero time for none.
-func Earlier(a, b time.Time) time.Time {
-	if a.IsZero() || (!b.IsZero() && b.Before(a)) {
-		return b
-	}
-	return a
-}

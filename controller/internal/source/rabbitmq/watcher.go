@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/waggle/waggle/controller/internal/instant"
 	"github.com/waggle/waggle/controller/internal/source"
 	"github.com/waggle/waggle/controller/internal/wait"
 	"github.com/waggle/waggle/pkg/decision"
@@ -64,9 +65,7 @@ func (w *watcher) follow(now time.Time, targets []source.Target) *listing {
 			if !known {
 				w.news.Send()
 			}
-			if until.After(was) {
-				w.wanted[name] = until
-			}
+			w.wanted[name] = instant.Later(was, until)
 		}
 	}
 	return w.latest.Load()

@@ -27,12 +27,6 @@ type mark struct {
 	entered, held float64
 }
 
-func (f *flow) keepUntil(at time.Time) {
-	if at.After(f.expires) {
-		f.expires = at
-	}
-}
-
 // measureRates takes whatever entered, and is no longer held, for completed.
 func (t *tally) measureRates(now time.Time) {
 	f := t.flow

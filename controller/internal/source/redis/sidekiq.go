@@ -8,7 +8,7 @@ import (
 
 	goredis "github.com/redis/go-redis/v9"
 
-	"github.com/waggle/waggle/controller/internal/source/queue"
+	"github.com/waggle/waggle/controller/internal/instant"
 )
 
 // sidekiqLag covers a heartbeat, which alone publishes a process's running jobs.
@@ -86,7 +86,7 @@ func (v *survey) sidekiqWork(ctx context.Context, queues siblings, process strin
 		// A late heartbeat makes the count older still. A dead process's keys expire within a minute.
 		beat, _ := strconv.ParseFloat(text, 64)
 		for _, t := range queues {
-			t.BusyAt = queue.Earlier(t.BusyAt, epoch(beat))
+			t.BusyAt = instant.Earlier(t.BusyAt, epoch(beat))
 		}
 	})
 	// The hash was renamed in the course of Sidekiq 6. It has an entry for each busy thread.

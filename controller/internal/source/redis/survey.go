@@ -10,6 +10,7 @@ import (
 
 	goredis "github.com/redis/go-redis/v9"
 
+	"github.com/waggle/waggle/controller/internal/instant"
 	"github.com/waggle/waggle/controller/internal/source"
 	"github.com/waggle/waggle/controller/internal/source/queue"
 	"github.com/waggle/waggle/pkg/decision"
@@ -53,7 +54,7 @@ func newSurvey(s *server, now time.Time, targets []source.Target) *survey {
 			// BullMQ's rates come from a counter. The others cost a search of the list.
 			if system == policy.BullMQ || (signal.Deadline > 0 && system != policy.List) {
 				t.flow = cmp.Or(s.flows[t.queueID], &flow{newest: map[string]string{}})
-				t.flow.keepUntil(now.Add(2*signal.Sample + rateSpan))
+				t.flow.expires = instant.Later(t.flow.expires, now.Add(2*signal.Sample+rateSpan))
 				s.flows[t.queueID] = t.flow
 			}
 		}

@@ -5,8 +5,8 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/waggle/waggle/controller/internal/instant"
 	"github.com/waggle/waggle/controller/internal/source"
-	"github.com/waggle/waggle/controller/internal/source/queue"
 	"github.com/waggle/waggle/pkg/decision"
 	"github.com/waggle/waggle/pkg/policy"
 )
@@ -37,7 +37,7 @@ type tally struct {
 func (t *tally) addWaiting(n int64) { t.Waiting += float64(n) }
 func (t *tally) addBusy(n int64)    { t.Busy += float64(n) }
 
-func (t *tally) waitsSince(at time.Time) { t.oldest = queue.Earlier(t.oldest, at) }
+func (t *tally) waitsSince(at time.Time) { t.oldest = instant.Earlier(t.oldest, at) }
 
 func (t *tally) fail(fault decision.Cause) { t.fault = cmp.Or(t.fault, fault) }
 

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"github.com/waggle/waggle/controller/internal/instant"
 	"github.com/waggle/waggle/controller/internal/model"
 	"github.com/waggle/waggle/controller/internal/source/report/wire"
 	"github.com/waggle/waggle/controller/internal/swarm"
@@ -132,8 +133,8 @@ func (f *feed) live(now time.Time) iter.Seq2[string, *process] {
 // Nothing more is expected of a task that has stopped.
 func (f *feed) watermark(now time.Time, service *model.Service) (mark time.Time) {
 	for id, p := range f.live(now) {
-		if (mark.IsZero() || p.last.Before(mark)) && (id == "" || service.Task(id) != nil) {
-			mark = p.last
+		if id == "" || service.Task(id) != nil {
+			mark = instant.Earlier(mark, p.last)
 		}
 	}
 	return mark

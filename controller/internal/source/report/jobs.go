@@ -5,8 +5,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/waggle/waggle/controller/internal/instant"
 	"github.com/waggle/waggle/controller/internal/source"
-	"github.com/waggle/waggle/controller/internal/source/queue"
 	"github.com/waggle/waggle/controller/internal/source/report/wire"
 	"github.com/waggle/waggle/pkg/decision"
 	"github.com/waggle/waggle/pkg/policy"
@@ -31,12 +31,12 @@ func (v *queueView) add(q *wire.Queue, p *process) {
 		v.depth = figure{*q.Depth, p.last}
 	}
 	if q.Busy != nil && q.Started != nil { // an adapter that sees only its own jobs
-		v.busy = figure{v.busy.value + *q.Busy, queue.Earlier(v.busy.at, p.last)}
+		v.busy = figure{v.busy.value + *q.Busy, instant.Earlier(v.busy.at, p.last)}
 	} else if q.Busy != nil && p.last.After(v.busy.at) {
 		v.busy = figure{*q.Busy, p.last}
 	}
 	if q.Wait != nil {
-		v.wait = figure{max(v.wait.value, *q.Wait), queue.Earlier(v.wait.at, p.last)}
+		v.wait = figure{max(v.wait.value, *q.Wait), instant.Earlier(v.wait.at, p.last)}
 	}
 	if q.Started != nil {
 		v.startRate, v.rated = v.startRate+*q.Started/max(p.last.Sub(p.previous).Seconds(), 1), true
@@ -96,9 +96,9 @@ func (f *feed) jobs(now time.Time, signal *policy.Signal) (sample decision.Sampl
 			read = view.depth
 		}
 		lacking, allBusy = lacking || read.at.IsZero(), allBusy && !view.busy.at.IsZero()
-		sample.Value, sample.AsOf = max(sample.Value, read.value), queue.Earlier(sample.AsOf, read.at)
+		sample.Value, sample.AsOf = max(sample.Value, read.value), instant.Earlier(sample.AsOf, read.at)
 		work.Waiting, work.Busy = work.Waiting+view.depth.value, work.Busy+view.busy.value
-		work.BusyAt = queue.Earlier(work.BusyAt, view.busy.at)
+		work.BusyAt = instant.Earlier(work.BusyAt, view.busy.at)
 		if !backlog && view.rated {
 			work.Arriving, work.Rated = work.Arriving+view.startRate, true
 		}

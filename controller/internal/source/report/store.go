@@ -1,7 +1,7 @@
 // Package report turns what apps report about themselves into signals, and finds
 // the task that is far slower than its siblings.
 //
-// A report enters through package gate on any controller, package wire reduces
+// A report enters through package intake on any controller, package wire reduces
 // it to a digest, and the leader's Store keeps sums by task and by second.
 package report
 

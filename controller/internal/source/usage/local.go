@@ -41,8 +41,6 @@ func newLocal(docker *swarm.Client) *local {
 	return &local{docker: docker, files: agent.NewReader(cgroupRoot), streams: map[string]*stream{}}
 }
 
-func (l *local) close() { l.running.Wait() }
-
 func (l *local) read(ctx context.Context, ids []string) []agent.Counters {
 	found := l.files.Read(ids)
 	var streams []*stream

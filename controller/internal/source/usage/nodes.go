@@ -53,7 +53,7 @@ func newNodes(self string, local *local, port int) *nodes {
 
 func (n *nodes) close() {
 	n.calls.Wait()
-	n.local.close()
+	n.local.running.Wait()
 	n.client.CloseIdleConnections()
 }
 

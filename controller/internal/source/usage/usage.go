@@ -3,6 +3,7 @@
 package usage
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -137,9 +138,7 @@ func describe(unread map[decision.Reason][]string) decision.Cause {
 			names = append(names[:namedNodes], fmt.Sprintf("%d more", len(names)-namedNodes))
 		}
 		clauses = append(clauses, kind.Detail+strings.Join(names, ", "))
-		if cause.Reason == "" {
-			cause.Reason = kind.Reason
-		}
+		cause.Reason = cmp.Or(cause.Reason, kind.Reason)
 	}
 	cause.Detail = strings.Join(clauses, "; ")
 	return cause

@@ -20,6 +20,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/waggle/waggle/controller/internal/instant"
 	"github.com/waggle/waggle/controller/internal/state"
 	"github.com/waggle/waggle/controller/internal/swarm"
 	"github.com/waggle/waggle/controller/internal/wait"
@@ -251,9 +252,7 @@ func (l *Lease) renew(ctx context.Context, config swarm.Config) error {
 func (l *Lease) prolong(end time.Time) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if end.After(l.tenureEnd) {
-		l.tenureEnd = end
-	}
+	l.tenureEnd = instant.Later(l.tenureEnd, end)
 }
 
 func (l *Lease) resign() {
