@@ -87,7 +87,7 @@ func TestTheReleasesStateOfAServiceOpens(t *testing.T) {
 
 func TestTheReleasesSavedSpecCanBeRolledBackTo(t *testing.T) {
 	docker := releasedSwarm(t)
-	saved := must(rollback.NewKeeper(docker, zap.NewNop()).Saved(t.Context(), &swarm.Service{ID: serviceID, Shape: shape}))
+	saved := must(rollback.NewStore(docker, zap.NewNop()).Saved(t.Context(), &swarm.Service{ID: serviceID, Shape: shape}))
 	var spec dockerswarm.ServiceSpec
 	check(json.Unmarshal(saved, &spec))
 	same(t, "app:1", spec.TaskTemplate.ContainerSpec.Image)
