@@ -138,7 +138,7 @@ func (w *world) checkStatus(leader *process) {
 // outOfReach says whether no controller can be expected to act, and each that runs has said so.
 func (w *world) outOfReach() bool {
 	for _, m := range w.managers {
-		if m.process != nil && !(m.faulty.Load() && m.process.complains) {
+		if m.process != nil && (!m.faulty.Load() || !m.process.complains) {
 			return false
 		}
 	}

@@ -137,7 +137,7 @@ func (s *service) pinned(count int) bool {
 func (s *service) checkBounds(write fake.Write, recent []moment) {
 	within := slices.ContainsFunc(recent, func(m moment) bool { return m.floor <= write.To && write.To <= m.ceiling })
 	withdrawn := write.To < write.From && !always(recent, func(m moment) bool { return m.running >= m.wanted })
-	if !within && !s.pinned(write.To) && !(withdrawn && s.pinned(write.From)) {
+	if !within && !s.pinned(write.To) && (!withdrawn || !s.pinned(write.From)) {
 		s.broke(outOfBounds, write, "with no pin for it")
 	}
 }
