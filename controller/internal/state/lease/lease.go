@@ -230,7 +230,7 @@ func (l *Lease) keep(ctx context.Context) {
 		l.report(ctx, err)
 		pause = lookEvery - time.Since(began)
 		if err != nil {
-			pause = lookEvery / 2
+			pause = lookEvery/2 - time.Since(began) // a call that hung has used up the time to wait
 		}
 	}
 }
