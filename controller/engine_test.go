@@ -17,6 +17,7 @@ func TestDockerCallsPerPassDoNotGrowWithTheNumberOfServices(t *testing.T) {
 	}
 	c := w.run()
 	w.until("every service has its record", func() bool { return w.Calls()[fake.CreateConfig] > services })
+	w.until("each record was looked for, and read back once", func() bool { return w.Calls()[fake.InspectConfig] > 2*services })
 
 	// Each full pass lists the nodes, and beside that the services and then the tasks.
 	afterPass := func() map[fake.Route]int {
