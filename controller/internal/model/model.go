@@ -127,12 +127,5 @@ func roomAt(was, next *Snapshot, now time.Time) time.Time {
 	return was.RoomAt
 }
 
-func earlier(a, b time.Time) time.Time {
-	if a.Before(b) {
-		return a
-	}
-	return b
-}
-
 // NodeName is a node's hostname, or its ID while that is all we know.
 func (s *Snapshot) NodeName(id string) string { return cmp.Or(s.Nodes[id].Hostname, id) }

@@ -143,7 +143,9 @@ func (r *Reconciler) followEvents(ctx context.Context) {
 func (r *Reconciler) nextDue() time.Time {
 	due := r.nextList
 	for _, p := range r.polls {
-		due = earlier(due, p.next)
+		if p.next.Before(due) {
+			due = p.next
+		}
 	}
 	return due
 }

@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"time"
 
+	"github.com/waggle/waggle/controller/internal/instant"
 	"github.com/waggle/waggle/controller/internal/model"
 	"github.com/waggle/waggle/controller/internal/state/ledger"
 	"github.com/waggle/waggle/controller/internal/state/override"
@@ -67,7 +68,7 @@ func (s *Scaler) evaluate(ctx context.Context, m *managed) {
 	}
 	s.judgeDrop(m, now)
 	s.keepGuard(m, now)
-	m.quietUntil = later(m.quietUntil, s.quietStacks[m.service.Stack])
+	m.quietUntil = instant.Later(m.quietUntil, s.quietStacks[m.service.Stack])
 	if now.Before(m.quietUntil) && m.quietUntil.Before(m.nextLook) {
 		m.nextLook = m.quietUntil
 	}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/waggle/waggle/controller/internal/deploy"
+	"github.com/waggle/waggle/controller/internal/instant"
 	"github.com/waggle/waggle/controller/internal/model"
 	"github.com/waggle/waggle/controller/internal/state/ledger"
 	"github.com/waggle/waggle/pkg/decision"
@@ -48,23 +49,16 @@ func (s *Scaler) followSpec(m *managed) {
 		if m.service.Disturbed {
 			quiet = afterSpecWrite
 		}
-		m.quietUntil = later(m.quietUntil, m.service.WrittenAt.Add(quiet))
+		m.quietUntil = instant.Later(m.quietUntil, m.service.WrittenAt.Add(quiet))
 		m.attempt = attempt{}
 		s.quietStack(m.service.Stack, m.service.WrittenAt)
 	}
 	m.followed = true
 }
 
-func later(a, b time.Time) time.Time {
-	if a.After(b) {
-		return a
-	}
-	return b
-}
-
 func (s *Scaler) quietStack(stack string, writtenAt time.Time) {
 	if until := writtenAt.Add(afterSiblingWrite); stack != "" && time.Now().Before(until) {
-		s.quietStacks[stack] = later(s.quietStacks[stack], until)
+		s.quietStacks[stack] = instant.Later(s.quietStacks[stack], until)
 	}
 }
 
