@@ -33,6 +33,7 @@ func ParseDefaults(pairs []string) (Defaults, error) {
 	p.problems = append(append(p.problems, typos...), strangers...)
 	o := p.readOptions()
 	p.readSchedules(&o)
+	p.readHTTP(&o)
 	p.readSignals(&o)
 
 	var errs []error

@@ -1,8 +1,11 @@
 package policy
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
+	"time"
 )
 
 // Describe says what the policy does, in short sentences for people. The wording may change.
@@ -20,16 +23,7 @@ func (p *Policy) Describe() []string {
 	if len(p.Signals) == 0 {
 		return append(lines, "It has no signal, so only the bounds are enforced.")
 	}
-	for _, sig := range p.Signals {
-		lines = append(lines, sig.describeThresholds(), sig.describeReading())
-	}
-	if len(p.Signals) > 1 {
-		lines = append(lines, "The signal that asks for the most replicas wins.")
-	}
-	if p.Interval > p.Sample {
-		lines = append(lines, fmt.Sprintf("Decides every %s.", formatDuration(p.Interval)))
-	}
-	lines = append(lines, p.describeTiming()...)
+	lines = append(lines, p.describeSignals()...)
 	if p.HoldBusy {
 		lines = append(lines, "Never shrinks while a job is in progress.")
 	}
@@ -40,6 +34,37 @@ func (p *Policy) Describe() []string {
 		lines = append(lines, "Restarts a task that is far slower than its siblings.")
 	}
 	return lines
+}
+
+func (p *Policy) describeSignals() (lines []string) {
+	var sizing []Signal
+	for _, sig := range p.Signals {
+		if sig.Class == Activity {
+			lines = slices.Concat(p.HTTP.describe(), p.describeSleep(&sig), lines)
+			continue
+		}
+		sizing = append(sizing, sig)
+		lines = append(lines, sig.describeThresholds(), sig.describeReading())
+	}
+	if len(sizing) == 0 {
+		return lines
+	}
+	if len(sizing) > 1 {
+		lines = append(lines, "The signal that asks for the most replicas wins.")
+	}
+	if p.Interval > p.Sample {
+		lines = append(lines, fmt.Sprintf("Decides every %s.", formatDuration(p.Interval)))
+	}
+	return append(lines, p.describeTiming(sizing)...)
+}
+
+func (p *Policy) describeSleep(activity *Signal) []string {
+	if p.Min > 0 {
+		return nil
+	}
+	_, in := p.Streaks(activity)
+	quiet := cmp.Or(in.Period, time.Duration(in.Readings)*max(p.Interval, activity.Sample))
+	return []string{"Sleeps after " + formatDuration(quiet) + " with no request, and wakes at the next."}
 }
 
 func (p *Policy) describeBounds() string {
@@ -119,6 +144,8 @@ func (s Signal) describeSource() string {
 		return text + " from the reports of " + s.From
 	case s.Source == Reports:
 		return text + " from its own reports"
+	case s.Source == Gateway:
+		return text + " from the gateway"
 	case s.Source == Broker:
 		return text + " from the first broker that suits"
 	case s.Source == Prometheus:
@@ -129,10 +156,10 @@ func (s Signal) describeSource() string {
 }
 
 // describeTiming says when the service grows and when it shrinks.
-func (p *Policy) describeTiming() []string {
+func (p *Policy) describeTiming(signals []Signal) []string {
 	var outs, ins []string
-	for i := range p.Signals {
-		signal := &p.Signals[i]
+	for i := range signals {
+		signal := &signals[i]
 		out, in := p.Streaks(signal)
 		outs = append(outs, out.describe(signal.Name, "high"))
 		ins = append(ins, in.describe(signal.Name, "low"))

@@ -36,6 +36,7 @@ func Parse(s Service, d Defaults) Result {
 	p.problems = append(p.problems, strangers...)
 	p.hints = append(p.hints, foreignHint(s, nil)...)
 	p.readSchedules(&o)
+	p.readHTTP(&o)
 	p.readSignals(&o)
 	if len(p.problems) > 0 {
 		return Result{Problems: p.sortedProblems(), Hints: p.hints, OutOfOrder: p.outOfOrder}

@@ -36,6 +36,9 @@ type Policy struct {
 
 	DryRun bool
 
+	// HTTP is nil unless the service is behind the gateway.
+	HTTP *HTTP
+
 	Signals   []Signal   // sorted by name
 	Schedules []Schedule // sorted by name
 }
@@ -157,6 +160,8 @@ const (
 	Backlog Class = "backlog"
 	// Symptom need not fall when replicas are added.
 	Symptom Class = "symptom"
+	// Activity says only whether a service is in use. It has no thresholds.
+	Activity Class = "activity"
 )
 
 // Unit is the unit of a signal's values and thresholds.
@@ -182,6 +187,8 @@ const (
 	Reports SourceKind = "reports"
 	// Prometheus is one among the controller's sources.
 	Prometheus SourceKind = "prometheus"
+	// Gateway is what the gateway sees of a service's requests.
+	Gateway SourceKind = "gateway"
 )
 
 // CPUBase is what 100% of CPU stands for.

@@ -7,7 +7,7 @@ import (
 )
 
 func (p *parser) hasOwnSignal() bool {
-	return slices.ContainsFunc(p.rows(), func(row signalRow) bool { return p.own.hasAny(row.labelNames()) })
+	return p.own.hasAny(httpLabels()) || slices.ContainsFunc(p.rows(), func(row signalRow) bool { return p.own.hasAny(row.labelNames()) })
 }
 
 // readSignals adds every signal that has a threshold, the service's or a default.
@@ -35,6 +35,9 @@ func (p *parser) readSignals(o *options) {
 			continue
 		}
 		for _, sig := range found {
+			if o.HTTP != nil {
+				measuredByGateway(&sig)
+			}
 			sig.Sample = max(o.Sample, row.Sample)
 			sig.Window = max(cmp.Or(o.window, sig.Window), sig.Sample)
 			p.limitReportWindow(&sig)
@@ -53,7 +56,7 @@ func (p *parser) checkNeeds(o *options) {
 		if l := p.inForce("min"); l.origin != fromService {
 			o.Min = 1 // a default of 0 is for the services that wake when there is work
 		} else if !p.scheduleStarts(o) {
-			p.report(l, "no signal of this policy can be read at zero replicas, so nothing would start the service again; write min=1, or add a schedule with a min above 0")
+			p.report(l, "no signal of this policy can be read at zero replicas, so nothing would start the service again; write min=1, add a schedule with a min above 0, or let requests wake it with http.host")
 		}
 	}
 	if o.HoldBusy && !has(func(s Signal) bool { return s.Queues != "" }) {

@@ -22,6 +22,7 @@ func TestReferenceMatchesTheTables(t *testing.T) {
 	for name, rows := range map[string][]string{
 		"signals": signalRows(), "extras": extraRows(), "derived": derivedRows(t),
 		"settings": settingRows("", settings()), "mistakes": mistakeRows(),
+		"http":      settingRows(httpGroup, httpSettings()),
 		"schedules": settingRows(scheduleFamily+anyMember+".", scheduleSettings()),
 	} {
 		start, end := "<!-- "+name+" -->\n", "<!-- /"+name+" -->"

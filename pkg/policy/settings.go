@@ -47,7 +47,7 @@ func settings() []setting[options] {
 			field:   into(boolean(), func(o *options, v bool) { o.enable = v }),
 		}, {
 			name: "min", preset: "1",
-			meaning: "fewest replicas, enforced without waiting for a signal; `0` needs a schedule, or a signal that can be read with no task running, such as `queue`",
+			meaning: "fewest replicas, enforced without waiting for a signal; `0` needs a schedule, or a signal that can be read with no task running, such as `queue` or `http.host`",
 			field:   into(wholeNumber(0, maxReplicas), func(o *options, v int) { o.Min = v }),
 		}, {
 			name: "max", preset: "10",

@@ -53,14 +53,15 @@ func signals() []signalRow {
 			fit:       fitJobWait,
 			extras:    queueExtras(),
 		},
-		requestDelay("requestwait", "how long requests wait before the app sees them, from its reports"),
-		requestDelay("responsetime", "how long the app takes over a request, from its reports"),
+		requestDelay("requestwait", "how long requests wait before the app sees them, from its reports or the gateway"),
+		requestDelay("responsetime", "how long the app takes over a request, from its reports or the gateway"),
 		{
 			Signal:    Signal{Name: "rps", Class: Load, Source: Reports, Lag: reportEvery, Stat: Average, Window: reportEvery},
-			meaning:   "requests a second per replica, from the app's reports",
+			meaning:   "requests a second per replica, from the app's reports or the gateway",
 			threshold: amount(),
 			fit:       func(*Signal, Service) (string, string) { return "", "" },
 		},
+		concurrency(),
 		promQuery(),
 	}
 }

@@ -14,6 +14,8 @@ const (
 	// default in.streak is shorter.
 	defaultInStreak        = 2 * time.Minute
 	defaultInStreakPerTask = time.Minute
+	// Someone who reads a page makes no request for minutes.
+	defaultInStreakActivity = 5 * time.Minute
 )
 
 // Streaks gives the streaks that apply to one of the policy's signals: those of the labels, or
@@ -32,6 +34,9 @@ func (p *Policy) Streaks(signal *Signal) (out, in Streak) {
 		in.Period = defaultInStreak
 		if signal.Class == Load && signal.PerTask {
 			in.Period = defaultInStreakPerTask
+		}
+		if signal.Class == Activity {
+			in.Period = defaultInStreakActivity
 		}
 	}
 	return out, in

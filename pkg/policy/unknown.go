@@ -17,7 +17,7 @@ func knownNames(member string) []string {
 	for _, row := range settings() {
 		names = append(names, row.name)
 	}
-	return append(names, scheduleLabels(member)...)
+	return slices.Concat(names, httpLabels(), scheduleLabels(member))
 }
 
 // removeUnknown takes the labels that no table has out of the layer. Typos are
