@@ -30,9 +30,11 @@ type Sample struct {
 	Work Work
 	// Gap says why the sample, or a part of it, is missing.
 	Gap Cause
+	// Waker describes the request that found the service asleep, for an Activity.
+	Waker string
 }
 
-// Work is the state of a service's queues, summed. Of requests, it has the rates alone.
+// Work is the state of a service's queues, summed. Of requests that apps report, it has the rates alone.
 type Work struct {
 	Waiting float64
 	// Busy jobs were in progress at BusyAt, which a cached figure puts before the
@@ -44,6 +46,8 @@ type Work struct {
 	Arriving   float64
 	Completing float64
 	Rated      bool
+	// Swelling is true while the unanswered requests keep growing in number. The rates are then those of that time.
+	Swelling bool
 }
 
 // Task is one running task's part of a Sample.
@@ -151,7 +155,7 @@ type Reading struct {
 	Tasks    int
 	// Over counts the tasks that are above Out, for a per-task Symptom.
 	Over int
-	// Work is the latest state of the queues, if Queued.
+	// Work is the latest state of the queues, or of an Activity's requests, if Queued.
 	Work   Work
 	Queued bool
 

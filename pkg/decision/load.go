@@ -40,6 +40,9 @@ type loadMemory struct {
 	// grewFor is that load as it was at the last growth.
 	grewFor float64
 	swings  swings
+	// rushing is the load of the latest rush, and rushedFor that of the last growth if a rush caused it.
+	rushing, rushedFor float64
+	cost               cost
 }
 
 func (t *track) recordLoad() {
@@ -71,7 +74,9 @@ func (t *track) saturated() bool {
 }
 
 // loadChanged notes that the count has changed.
-func (t *track) loadChanged(now time.Time, grew, ours bool) {
+func (t *track) loadChanged(now time.Time, grew bool, by Reason) {
+	ours := by != ""
+	t.load.rushedFor = 0
 	if ours {
 		t.load.swings.changed(now, grew)
 	}
@@ -80,6 +85,9 @@ func (t *track) loadChanged(now time.Time, grew, ours bool) {
 		t.load.answered = t.presentLoad()
 		t.load.grewFor, t.warmup.coldSince = t.load.answered, time.Time{}
 		t.restart()
+		if by == Rush {
+			t.rushed()
+		}
 		return
 	}
 	// Totals do not depend on the count, so the quiet time served still stands.
@@ -95,6 +103,7 @@ func (t *track) presentLoad() float64 {
 }
 
 func (t *track) proposeLoad(p *policy.Policy, s *situation, r *Reading) {
+	t.learnCost(s)
 	serving := t.reading.tasks
 	if serving >= s.Wanted {
 		t.load.answered = t.presentLoad()

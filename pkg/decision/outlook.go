@@ -70,11 +70,17 @@ func (d Decision) growthOutlook() string {
 		return "No signal can wake it, so it starts when its min rises."
 	case d.To >= d.Max:
 		return fmt.Sprintf("It cannot grow unless max is raised above %d.", d.Max)
+	case d.To == 0 && slices.ContainsFunc(d.Readings, isActivity):
+		return "It wakes at the first request."
 	case d.To == 0:
 		return "It wakes at the first sign of work."
 	}
-	ways := make([]string, len(d.Readings))
-	for i, r := range d.Readings {
+	sizing := slices.DeleteFunc(slices.Clone(d.Readings), isActivity)
+	if len(sizing) == 0 {
+		return "No signal grows it; add one, such as concurrency.target."
+	}
+	ways := make([]string, len(sizing))
+	for i, r := range sizing {
 		above := r.Signal + " stays above " + r.Unit.Format(r.Out)
 		switch {
 		case r.Reason == NotHelping && r.Class == policy.Backlog:
@@ -99,10 +105,18 @@ func (d Decision) shrinkOutlook() string {
 	if d.To <= d.Min {
 		return fmt.Sprintf("It does not shrink below its min of %d.", d.Min)
 	}
-	needs := make([]string, len(d.Readings))
-	for i, r := range d.Readings {
+	readings := d.Readings
+	if d.To > 1 && len(readings) > 1 {
+		readings = slices.DeleteFunc(slices.Clone(readings), isActivity) // it keeps only the last replica
+	}
+	needs := make([]string, len(readings))
+	for i, r := range readings {
 		below := r.Signal + " stays below " + r.Unit.Format(r.In)
 		switch {
+		case isActivity(r) && r.Reason == ConfirmingIn:
+			needs[i] = "no request comes for " + span(r.Wait) + " more"
+		case isActivity(r):
+			needs[i] = "every gateway shows no request for a scale-in period"
 		case !r.Known || r.Reason == Unmeasured:
 			needs[i] = r.Signal + " can be read in full and stays below " + r.Unit.Format(r.In)
 		case r.Reason == Blind:

@@ -46,7 +46,7 @@ func reduceWhole(sample Sample, signal *policy.Signal) point {
 	}
 	v := sample.Value
 	p := point{at: sample.At, asOf: sample.AsOf, low: v, high: v, newest: v, older: v, tasks: sample.Running, measured: sample.Running, gap: sample.Gap, known: true}
-	if signal.Class != policy.Symptom {
+	if signal.Class != policy.Symptom && signal.Class != policy.Activity {
 		p.older /= float64(max(sample.Running, 1))
 	}
 	p.mean, p.partial = p.older, sample.Gap.Reason != ""

@@ -28,7 +28,10 @@ func (t *track) propose(p *policy.Policy, s *situation) Reading {
 	switch {
 	case s.Wanted == 0:
 		t.proposeWake(s, &r)
+	case t.signal.Class == policy.Load && t.proposeRush(p, s, &r):
 	case !r.Known:
+	case t.signal.Class == policy.Activity:
+		t.proposeActivity(p, s, &r)
 	case t.signal.Class == policy.Load:
 		t.proposeLoad(p, s, &r)
 	case t.signal.Class == policy.Backlog:
@@ -36,10 +39,13 @@ func (t *track) propose(p *policy.Policy, s *situation) Reading {
 	default:
 		t.proposeSymptom(p, s, &r)
 	}
-	if r.Known && s.Wanted > 0 && r.Proposal <= s.Wanted {
+	if t.signal.Class == policy.Activity && t.doubt.holds {
+		r.Proposal = max(r.Proposal, s.Wanted) // a gateway that is not heard may hold the traffic
+	}
+	if r.Known && s.Wanted > 0 && r.Proposal <= s.Wanted && t.signal.Class != policy.Activity {
 		t.proposeRest(p, s, &r)
 	}
-	if (r.Reason == Steady || r.Reason == Asleep) && t.doubt.holds {
+	if (r.Reason == Steady || r.Reason == Asleep || r.Reason == Awake) && t.doubt.holds {
 		r.Reason, r.Detail = t.gap.Reason, t.gap.Detail
 	}
 	return r
@@ -74,7 +80,7 @@ func (t *track) read(s *situation, r *Reading) {
 	if t.signal.PerTask {
 		r.Measured, r.Tasks, r.Over = t.reading.measured, t.reading.tasks, t.reading.over
 	}
-	r.Work, r.Queued = t.work.last, t.work.known && t.signal.Queues != ""
+	r.Work, r.Queued = t.work.last, t.work.known && (t.signal.Queues != "" || t.signal.Class == policy.Activity)
 	r.Known = t.reading.known
 	if r.Known {
 		r.Value = t.reading.mean

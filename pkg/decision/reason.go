@@ -8,6 +8,7 @@ type Reason string
 const (
 	AboveOut  Reason = "above_out"
 	Saturated Reason = "saturated"
+	Rush      Reason = "rush"
 	BelowIn   Reason = "below_in"
 	Probe     Reason = "probe"
 	Wake      Reason = "wake"
@@ -34,6 +35,8 @@ const (
 	Unmeasured    Reason = "unmeasured"
 	NoSignals     Reason = "no_signals"
 	Asleep        Reason = "asleep"
+	Awake         Reason = "awake"
+	RequestsWait  Reason = "requests_wait"
 	Busy          Reason = "busy"
 	Blind         Reason = "blind"
 	Measuring     Reason = "measuring"

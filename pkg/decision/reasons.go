@@ -62,6 +62,7 @@ func changes() []ReasonInfo {
 	return []ReasonInfo{
 		{AboveOut, Waiting, "a signal is above `out`", lookCloser},
 		{Saturated, Waiting, "the tasks are at their CPU limit", lookCloser},
+		{Rush, Waiting, "requests arrive faster than the tasks have CPU for, and queue up", lookCloser},
 		{BelowIn, Waiting, "a load is below `in`, or a backlog with `in.step=100%`", lookCloser},
 		{Probe, Waiting, "a signal is below `in`, and fewer replicas are tried", lookCloser},
 		{Wake, Waiting, "a service at 0 has work", lookCloser},
@@ -78,6 +79,7 @@ func holds() []ReasonInfo {
 	return []ReasonInfo{
 		{Steady, Well, "the reading is between `in` and `out`, or the service is at `min`", lookCloser},
 		{Asleep, Well, "the service is at 0, and nothing waits", lookCloser},
+		{Awake, Well, "the service is behind the gateway, and in use", lookCloser},
 		{NoSignals, Well, "the policy has bounds only", lookCloser},
 		{WouldRegrow, Well, "one replica fewer would be above `out`", lookCloser},
 		{TooSmall, Well, "one replica fewer was tried, and was too few", lookCloser},
@@ -96,6 +98,7 @@ func holds() []ReasonInfo {
 		{Measuring, Waiting, "`queue.deadline` does not know the workers' pace yet", "Check that the workers take jobs, or add `queue.target`."},
 		{Busy, Waiting, "a job is in progress, or one may be until a newer count comes", lookCloser},
 		{Blind, Waiting, "running jobs cannot be seen, so a worker is not stopped", "Let the source see running jobs, or accept the risk with `queue.zero=blind`."},
+		{RequestsWait, Waiting, "requests wait in the gateway for a free task", "Add a signal that grows the service, such as `concurrency.target`, or raise `http.limit`."},
 		{NotHelping, Fault, "more replicas are not helping", "Look for what the replicas wait for, such as a database, a lock or a limit on the queue."},
 
 		{Starting, Waiting, "replicas already asked for are not yet running", "See `docker service ps --no-trunc` for what they wait for; raise `warmup` if they need this long."},
@@ -146,6 +149,10 @@ func gaps() []ReasonInfo {
 		{"no_request_start", Waiting, "requests are reported with no queue time", "Have the proxy set `X-Request-Start`, or scale on `responsetime` or `rps`."},
 		{"not_reported", Waiting, "the adapter does not send that figure", "Scale on a signal that the adapter sends; the sentence names one."},
 		{"unknown_service", Waiting, "`from` names no service", "Write its full name, or its short name if it is in the same stack."},
+
+		{"no_gateway", Waiting, "no gateway runs, so no request can reach or wake the service", "Deploy Waggle with `-c examples/gateway.yml`, or see `docker service ps waggle_http-gateway`."},
+		{"gateway_unreachable", Waiting, "a replica of the gateway does not answer, so some requests may not be counted", "See `docker service logs waggle_http-gateway`, and open the overlay ports between the nodes."},
+		{"no_route", Waiting, "the gateway cannot reach the tasks", "Join the service to the network `waggle`, and check `http.port` and that the app listens on 0.0.0.0."},
 
 		{"empty_result", Waiting, "nothing matches the query", "Check the query's names and labels."},
 		{"several_series", Waiting, "the query gives more than one number", "Make the query give one, as with `sum()` or `max()`."},

@@ -65,6 +65,10 @@ func (r Reading) Sentence() string {
 
 func (r Reading) verdict() string {
 	switch {
+	case r.Class == policy.Activity && (r.Known || r.Reason == Wake):
+		return r.activityVerdict()
+	case r.Reason == Rush:
+		return fmt.Sprintf("cannot keep up with a growing queue of requests, which calls for %d", r.Proposal)
 	case r.Reason == WarmingUp && !r.Known:
 		return "does not count until a task is past its warm-up"
 	case r.Reason == Collecting && !r.Known:

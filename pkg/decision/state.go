@@ -33,6 +33,7 @@ type request struct {
 type situation struct {
 	Input
 	previous time.Time // of the decision before this one
+	requests requests
 }
 
 // shortfall says why fewer replicas run than are wanted.
@@ -64,7 +65,7 @@ func (s *State) Decide(p *policy.Policy, in Input) Decision {
 		s.changed(&in, s.wanted, in.Wanted)
 	}
 	s.startups.follow(&in)
-	now := situation{Input: in, previous: s.previous}
+	now := situation{Input: in, previous: s.previous, requests: s.requests(in.Now)}
 	s.wanted, s.previous = in.Wanted, in.Now
 
 	d := Decision{
@@ -126,7 +127,7 @@ func (s *State) changed(in *Input, from, to int) {
 		}
 		switch t.signal.Class {
 		case policy.Load:
-			t.loadChanged(now, to > from, by != "")
+			t.loadChanged(now, to > from, by)
 		case policy.Backlog:
 			t.backlogChanged(now, from, to, by)
 		case policy.Symptom:
@@ -154,6 +155,8 @@ func (s *State) combine(d *Decision) {
 // interest ranks signals that propose the same count by how much they explain.
 func interest(r *Reading) int {
 	switch {
+	case r.Reason == Wake && r.Class == policy.Activity:
+		return 6 // it knows the request
 	case r.Reason == Wake:
 		return 5
 	case (r.Reason == Asleep || r.Reason == Idle) && !r.Queued:
@@ -162,6 +165,10 @@ func interest(r *Reading) int {
 		return 4
 	case !r.Known || r.Reason == Unmeasured || r.Detail != "":
 		return 3
+	case r.Class == policy.Activity && r.Reason != RequestsWait:
+		return 0
+	case r.Reason == RequestsWait:
+		return 2
 	case r.Value > r.Out || r.Reason == Busy || r.Reason == Blind:
 		return 2
 	case r.Reason == Steady:

@@ -33,7 +33,7 @@ func overloaded(readings []Reading) (is, known bool) {
 	known = true
 	for i := range readings {
 		r := &readings[i]
-		if r.Reason == Wake || (r.Known && r.Value > r.Out) {
+		if r.Reason == Wake || r.over() {
 			return true, true
 		}
 		known = known && (r.Known || r.Reason == Asleep)

@@ -14,6 +14,9 @@ type workMemory struct {
 	value float64
 	at    time.Time
 	known bool
+	// waker is the latest Sample.Waker, and calledAt its time.
+	waker    string
+	calledAt time.Time
 	// wholeAt is the time of the last sample that lacked nothing.
 	wholeAt time.Time
 	// waitingAt is the last time at which a message waited, or may have.
@@ -26,6 +29,9 @@ type workMemory struct {
 
 // progressSpan covers a few refreshes of a source's rates.
 const progressSpan = 15 * time.Second
+
+// wakeCallLasts lets a request wake a service even if its client has gone, as a waiting page does between two tries.
+const wakeCallLasts = 3 * time.Second
 
 // observe passes over a lost sample, which shows no more than the time between two samples does.
 // Work may have waited in a gap that is longer than patience.
@@ -44,6 +50,9 @@ func (m *workMemory) observe(sample Sample, reduced point, patience time.Duratio
 		m.quietSince = time.Time{}
 	case whole:
 		m.quietSince = cmp.Or(m.quietSince, sample.At)
+	}
+	if sample.Waker != "" {
+		m.waker, m.calledAt = sample.Waker, sample.At
 	}
 	if whole {
 		m.wholeAt = sample.At
@@ -73,13 +82,15 @@ func (t *track) proposeWake(s *situation, r *Reading) {
 	m := &t.work
 	switch {
 	case !m.known || t.cadence.silent(s.Now):
+	case t.signal.Class == policy.Activity && m.at.Sub(m.calledAt) < wakeCallLasts:
+		r.Proposal, r.Reason, r.Detail = 1, Wake, m.waker
 	case m.value+m.last.Waiting+m.last.Busy > 0:
 		r.Proposal, r.Reason, r.Detail = 1, Wake, ""
 		// With no worker, nothing that waits is a blip.
 		if t.signal.Deadline == 0 {
 			r.Value, r.Known = m.value, true
 		}
-		if t.signal.Deadline == 0 && t.signal.Class != policy.Symptom {
+		if t.signal.Deadline == 0 && t.signal.Class != policy.Symptom && t.signal.Target > 0 {
 			r.Proposal = max(1, replicasFor(m.value, t.signal.Target))
 		}
 	case r.Known:

@@ -32,9 +32,11 @@ func (s *starts) at(i int) *int64 {
 	return &(*s)[i]
 }
 
-// framesWithFailures is the version of a chunk in which some input has failing tasks or a RoomAt.
-// Any other chunk stays at version 1, which every Waggle reads.
-const framesWithFailures = 2
+// A chunk that has none of these stays at version 1, which every Waggle reads.
+const (
+	framesWithFailures = 2 // some input has failing tasks or a RoomAt
+	framesWithWakers   = 3 // some sample has a Waker
+)
 
 // segment is a chunk of frames in the making. It loses no digit, or a replay could decide otherwise.
 type segment struct {
@@ -46,7 +48,7 @@ type segment struct {
 
 func (t *segment) sample(signal string, s *decision.Sample) {
 	work, gap := s.Work != decision.Work{}, s.Gap != decision.Cause{}
-	t.flags(true, s.Known, s.Work.Rated, work, gap)
+	t.flags(true, s.Known, s.Work.Rated, work, gap, s.Work.Swelling, s.Waker != "")
 	t.now(s.At)
 	t.text(signal)
 	t.float(s.Value)
@@ -60,6 +62,10 @@ func (t *segment) sample(signal string, s *decision.Sample) {
 	}
 	if gap {
 		t.cause(s.Gap)
+	}
+	if s.Waker != "" {
+		t.body[0] = framesWithWakers
+		t.text(s.Waker)
 	}
 	t.int(len(s.Tasks))
 	for i, task := range s.Tasks {
@@ -97,7 +103,7 @@ func (t *segment) input(in *decision.Input, to int) {
 		}
 	}
 	if extras {
-		t.body[0], t.roomAt = framesWithFailures, in.RoomAt
+		t.body[0], t.roomAt = max(t.body[0], framesWithFailures), in.RoomAt
 		for _, n := range [...]int{in.Failing, in.Exited, in.Deaths} {
 			t.int(n)
 		}
@@ -131,8 +137,8 @@ func readFrames(body []byte) (frames []Frame, err error) {
 
 func (p *player) sample() Frame {
 	var s decision.Sample
-	var work, gap bool
-	p.flags(new(bool), &s.Known, &s.Work.Rated, &work, &gap)
+	var work, gap, waker bool
+	p.flags(new(bool), &s.Known, &s.Work.Rated, &work, &gap, &s.Work.Swelling, &waker)
 	s.At = p.now()
 	signal := p.text()
 	s.Value, s.AsOf, s.Running = p.float(), p.time(), p.int()
@@ -141,6 +147,9 @@ func (p *player) sample() Frame {
 	}
 	if gap {
 		s.Gap = p.cause()
+	}
+	if waker {
+		s.Waker = p.text()
 	}
 	for i := range p.count() {
 		var measured, changed, healthy bool

@@ -16,7 +16,7 @@ const (
 	firstVersion  = 1
 	eventsVersion = 1
 	cellsVersion  = 1
-	framesVersion = framesWithFailures
+	framesVersion = framesWithWakers
 )
 
 var errBody = errors.New("a record of the history is damaged, or from a newer Waggle")
