@@ -19,6 +19,8 @@ type Status struct {
 	// Sources are in the order of WAGGLE_SOURCES.
 	Sources []Source `json:"sources"`
 	Reports Reports  `json:"reports"`
+	// Gateways are the replicas of the gateway, by node.
+	Gateways []Gateway `json:"gateways"`
 	// TotalReplicas is what counts against MaxTotalReplicas, which is 0 without a ceiling.
 	TotalReplicas    int `json:"total_replicas"`
 	MaxTotalReplicas int `json:"max_total_replicas"`
@@ -56,6 +58,32 @@ type Service struct {
 	Needed   int      `json:"needed"`
 	DryRun   bool     `json:"dry_run"`
 	Decision Decision `json:"decision"`
+	// HTTP is set for a service behind the gateway.
+	HTTP *HTTP `json:"http,omitempty"`
+}
+
+// HTTP is what the gateway knows of a service. Its counts and its last wake are from this leader's term.
+type HTTP struct {
+	// Hosts leaves out those that an older service has.
+	Hosts []string `json:"hosts"`
+	Path  string   `json:"path"`
+	// Asleep is true while it has no replica, and a request would wake it.
+	Asleep bool `json:"asleep"`
+	// WokenBy describes the request that last woke it, at WokenAt.
+	WokenAt time.Time `json:"woken_at,omitzero"`
+	WokenBy string    `json:"woken_by,omitempty"`
+	Wakes   int       `json:"wakes"`
+	// Requests counts all but the ignored ones, and Refused those that the gateway answered with a 503.
+	Requests int `json:"requests"`
+	Refused  int `json:"refused"`
+}
+
+// Gateway is one replica of the gateway.
+type Gateway struct {
+	Task    string `json:"task"`
+	Node    string `json:"node"`
+	Healthy bool   `json:"healthy"`
+	Error   string `json:"error,omitempty"`
 }
 
 // LabelProblems is what is wrong with one service's labels.

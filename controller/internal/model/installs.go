@@ -34,7 +34,7 @@ func (n networks) reach(address swarm.Address) bool {
 func (n networks) foreign(services map[string]*Service) []string {
 	apart, anyShared := map[string]bool{}, false
 	for _, service := range services {
-		if service.Role == "" {
+		if service.Role == "" || service.Role == swarm.Proxy {
 			continue
 		}
 		for _, task := range service.Tasks {

@@ -43,6 +43,8 @@ type Service struct {
 	Origin *policy.Service
 	// Followed is true while another service scales on this one's reports.
 	Followed bool
+	// Contested are the hosts of its policy that an older service has, under the same path.
+	Contested []Contest
 
 	// Tasks are the wanted ones, sorted by ID. They are kept only for services
 	// that are managed, are Followed or are Waggle's own. The Since of each is

@@ -26,6 +26,8 @@ const (
 	// polled: quickly at first, and more slowly the longer it takes.
 	quickestPoll = 200 * time.Millisecond
 	pollSlowdown = 20
+	// The gateway must learn of a new task within half a second, and of a stopping one before its signal.
+	slowestRoutedPoll = 300 * time.Millisecond
 	// maxFilter bounds the services named in one call; Docker looks up each.
 	maxFilter = 50
 	// minPause gathers a burst of events into one pass.
@@ -284,6 +286,7 @@ func (r *Reconciler) listServices(ctx context.Context, was, next *Snapshot, ids 
 	}
 	if !onlyCounts {
 		next.markFollowed()
+		next.markContested()
 	}
 	return err
 }
@@ -330,6 +333,10 @@ func (r *Reconciler) schedule(service *Service, now time.Time) {
 	if !polled {
 		p.since = now
 	}
-	p.next = now.Add(min(max(quickestPoll, now.Sub(p.since)/pollSlowdown), listEvery))
+	slowest := listEvery
+	if service.Routed() || service.Role == swarm.Gateway {
+		slowest = slowestRoutedPoll
+	}
+	p.next = now.Add(min(max(quickestPoll, now.Sub(p.since)/pollSlowdown), slowest))
 	r.polls[service.ID] = p
 }

@@ -2,6 +2,7 @@ package scaler
 
 import (
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/waggle/waggle/controller/internal/deploy"
@@ -9,6 +10,7 @@ import (
 	"github.com/waggle/waggle/controller/internal/model"
 	"github.com/waggle/waggle/controller/internal/state/ledger"
 	"github.com/waggle/waggle/pkg/decision"
+	"github.com/waggle/waggle/pkg/policy"
 )
 
 // After someone else's write there is a moment in which Swarm does not yet show
@@ -84,9 +86,10 @@ func (s *Scaler) judgeDrop(m *managed, now time.Time) {
 }
 
 // restorable says whether Waggle would have chosen the count that a deploy reset.
-// Without a signal the count is the stack file's to choose.
+// Without a signal that sizes it, the count is the stack file's to choose.
 func restorable(service *model.Service) bool {
-	return len(service.Policy.Signals) > 0 && !service.Policy.DryRun
+	sizes := func(signal policy.Signal) bool { return signal.Class != policy.Activity }
+	return slices.ContainsFunc(service.Policy.Signals, sizes) && !service.Policy.DryRun
 }
 
 // dropRestore forgets a restore that nothing delays and that changes nothing:

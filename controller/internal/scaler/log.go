@@ -10,6 +10,7 @@ import (
 	"github.com/waggle/waggle/controller/internal/model"
 	"github.com/waggle/waggle/pkg/api"
 	"github.com/waggle/waggle/pkg/decision"
+	"github.com/waggle/waggle/pkg/policy"
 )
 
 // A signal's reason is logged once it has lasted this long, so that a reading
@@ -92,6 +93,10 @@ func (s *Scaler) logPolicy(message string, service *model.Service) {
 	p := service.Policy
 	signals := make([]string, len(p.Signals))
 	for i, signal := range p.Signals {
+		if signal.Class == policy.Activity {
+			signals[i] = signal.Name
+			continue
+		}
 		signals[i] = fmt.Sprintf("%s out=%s target=%s in=%s", signal.Name,
 			signal.Unit.Format(signal.Out), signal.Unit.Format(signal.Target), signal.Unit.Format(signal.In))
 	}
@@ -106,11 +111,11 @@ func (s *Scaler) logPolicy(message string, service *model.Service) {
 
 // logLabels reports a service's label problems, once for each set of them.
 func (s *Scaler) logLabels(service *model.Service) {
-	if len(service.Problems)+len(service.Hints) == 0 {
+	if len(service.Problems)+len(service.Hints)+len(service.Contested) == 0 {
 		delete(s.labels, service.ID)
 		return
 	}
-	text := fmt.Sprint(service.Problems, service.Hints)
+	text := fmt.Sprint(service.Problems, service.Hints, service.Contested)
 	if s.labels[service.ID] == text {
 		return
 	}
@@ -118,6 +123,9 @@ func (s *Scaler) logLabels(service *model.Service) {
 	name := zap.String("service", service.Name)
 	if len(service.Hints) > 0 {
 		s.Log.Warn("labels ignored", name, zap.Reflect("problems", service.Hints))
+	}
+	if len(service.Contested) > 0 {
+		s.Log.Warn("host taken", name, zap.Reflect("problems", service.ContestProblems()))
 	}
 	if len(service.Problems) == 0 {
 		return

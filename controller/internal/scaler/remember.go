@@ -20,7 +20,9 @@ const maxRemembered = 16 << 10
 func settingsOf(origin *policy.Service) *api.Settings {
 	settings := &api.Settings{Labels: map[string]string{}, CPULimit: origin.CPULimit, CPUReservation: origin.CPUReservation, MemoryLimit: origin.MemoryLimit}
 	for key, value := range origin.Labels {
-		if key, ours := policy.LabelKey(key); ours {
+		if tidy, ours := policy.LabelKey(key); ours {
+			settings.Labels[tidy] = value
+		} else if policy.Reads(key) {
 			settings.Labels[key] = value
 		}
 	}

@@ -29,6 +29,9 @@ const (
 	Agent      Role = "agent"
 	Controller Role = "controller"
 	Restarter  Role = "restarter"
+	Gateway    Role = "gateway"
+	// Proxy marks the operator's Traefik, which may read the routes of the apps behind the gateway.
+	Proxy Role = "proxy"
 )
 
 // Rollout is how far Swarm is with a service's last update.
@@ -48,6 +51,7 @@ type Service struct {
 	Stack     string
 	Role      Role
 	Version   uint64
+	CreatedAt time.Time
 	UpdatedAt time.Time
 	Replicas  int
 	Facts     policy.Service
@@ -81,6 +85,7 @@ type Specs struct{ Present, Previous Spec }
 type serviceJSON struct {
 	ID           string
 	Version      dockerswarm.Version
+	CreatedAt    time.Time
 	UpdatedAt    time.Time
 	Spec         json.RawMessage
 	PreviousSpec json.RawMessage
@@ -181,7 +186,7 @@ func (raw *serviceJSON) service() (*Service, error) {
 	}
 	s := &Service{
 		ID: raw.ID, Name: spec.Name, Stack: spec.Labels[stackLabel], Role: Role(spec.Labels[roleLabel]),
-		Version: raw.Version.Index, UpdatedAt: raw.UpdatedAt,
+		Version: raw.Version.Index, CreatedAt: raw.CreatedAt, UpdatedAt: raw.UpdatedAt,
 		Shape: Spec(raw.Spec).Shape(), Template: templateOf(spec.TaskTemplate),
 		Stopping: stoppingOf(template.ContainerSpec.StopGracePeriod, template.RestartPolicy),
 		Updating: updatingOf(spec.UpdateConfig),

@@ -51,10 +51,11 @@ func (l *Leader) faults() []error {
 func labelProblems(world *model.Snapshot) []api.LabelProblems {
 	list := []api.LabelProblems{}
 	for _, service := range world.Services {
-		if len(service.Problems)+len(service.Hints) == 0 {
+		problems := slices.Concat(service.Problems, service.ContestProblems())
+		if len(problems)+len(service.Hints) == 0 {
 			continue
 		}
-		entry := api.LabelProblems{Service: service.Name, Stack: service.Stack, Problems: service.Problems, Hints: service.Hints}
+		entry := api.LabelProblems{Service: service.Name, Stack: service.Stack, Problems: problems, Hints: service.Hints}
 		if service.Replicated() {
 			entry.Wanted = new(service.Replicas)
 		}

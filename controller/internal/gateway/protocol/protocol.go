@@ -1,0 +1,147 @@
+// Package protocol is what the leader and a gateway say to each other. The leader posts an Update
+// to each gateway ten times a second, and gets a Report back. A gateway never calls a controller,
+// so it needs no key and no leader's address.
+//
+// Old and new versions talk during an upgrade: add fields, and never change what one means.
+package protocol
+
+import (
+	"net/netip"
+	"time"
+)
+
+const (
+	// TrafficPort takes the apps' requests, and ControlPort the leader's.
+	TrafficPort = 7080
+	ControlPort = 7081
+	// Path takes a POST of an Update.
+	Path = "/v1/exchange"
+	// MaxBody bounds an Update and a Report.
+	MaxBody = 32 << 20
+
+	// KeyHeader carries a Route's Key from Traefik.
+	KeyHeader = "Waggle-Route"
+
+	// Recent is how long a route stays in the reports after its last request.
+	Recent = 10 * time.Second
+	// ClosedFor is how long a gateway that hears from no leader keeps a Closed task out of use.
+	ClosedFor = 15 * time.Second
+)
+
+// Update brings a gateway's table up to date. It has a Table only when the gateway's last Report
+// named another version.
+type Update struct {
+	Table *Table `json:"table,omitempty"`
+}
+
+// Table is all that a gateway routes by.
+type Table struct {
+	// Version differs between any two tables, of any leaders.
+	Version string  `json:"version"`
+	Routes  []Route `json:"routes"`
+}
+
+// Route leads to one service.
+type Route struct {
+	Service string `json:"service"` // its ID
+	Name    string `json:"name"`
+	// Hosts are in lower case, with no port and no final dot.
+	Hosts []string `json:"hosts"`
+	// Path is "/", or a prefix of whole segments with no final slash.
+	Path string `json:"path"`
+	// Key is set for an app behind Traefik's middlewares. Only a request that has it in KeyHeader
+	// reaches the route, whatever its host and path, and its forwarding headers are trusted.
+	Key string `json:"key,omitempty"`
+
+	Hold time.Duration `json:"hold"`
+	// IgnorePaths are prefixes like Path. IgnoreAgents are parts of a User-Agent, in lower case.
+	IgnorePaths  []string `json:"ignore_paths,omitempty"`
+	IgnoreAgents []string `json:"ignore_agents,omitempty"`
+	// Limit is the most requests at once for each task, or 0.
+	Limit int `json:"limit,omitempty"`
+	// Queue asks that an overload always waits in the gateway, since the service scales on that wait.
+	Queue bool `json:"queue,omitempty"`
+	// Percentiles asks for the sketches in each Traffic.
+	Percentiles bool `json:"percentiles,omitempty"`
+
+	// Tasks are those that Swarm wants and calls running. One may not listen yet.
+	Tasks []Task `json:"tasks"`
+	// Wanted is the service's count. Above the number of ready tasks, more are on their way.
+	Wanted int `json:"wanted"`
+	// Off says why no task will come. A request that finds no ready task is then refused at once.
+	Off Off `json:"off,omitempty"`
+}
+
+// Task is one place to send requests to.
+type Task struct {
+	ID      string         `json:"id"`
+	Address netip.AddrPort `json:"address"`
+	// Closed tasks get no new request: the leader is about to put their service to sleep.
+	Closed bool `json:"closed,omitempty"`
+}
+
+// Off is why a service cannot be woken. A gateway takes one that it does not know for Unavailable.
+type Off string
+
+// Visitors see these, so none carries a detail.
+const (
+	Paused      Off = "paused"
+	Pinned      Off = "pinned"
+	Scheduled   Off = "scheduled"
+	Failing     Off = "failing"
+	Unavailable Off = "unavailable"
+)
+
+// Report is what a gateway has seen since its last Report. It is made after the Update's table has
+// taken effect, so no request goes to a Closed task later than the Report that names that table.
+type Report struct {
+	// Version is that of the gateway's table, or empty before the first.
+	Version string `json:"version"`
+	// Serial counts this process's reports from 1, so that the leader can tell when one was lost.
+	Serial uint64 `json:"serial"`
+	// Span is the time since the Report before.
+	Span time.Duration `json:"span"`
+	// Routes has each route with a request in hand, or within Recent, or with Refusing set.
+	Routes []Traffic `json:"routes"`
+}
+
+// Traffic is one route's part of a Report. Ignored requests are in none of its numbers.
+type Traffic struct {
+	Service string `json:"service"`
+
+	// Waiting requests are in the gateway now, and InFlight ones with a task. Streams is the part of
+	// InFlight that has its response's headers, as a WebSocket or a long download has.
+	Waiting  int `json:"waiting,omitempty"`
+	InFlight int `json:"in_flight,omitempty"`
+	Streams  int `json:"streams,omitempty"`
+
+	// Arrived counts the new requests, whatever became of them, and Refused those that the gateway answered with a 503.
+	Arrived int `json:"arrived,omitempty"`
+	Refused int `json:"refused,omitempty"`
+	// Waits has the time in the gateway of each request that went to a task, or gave up while the route had
+	// a ready task. Time in which the route had no ready task is left out, since a wake is no overload.
+	Waits Times `json:"waits,omitzero"`
+	// Responses has the time from sending each request to its response's headers.
+	Responses Times `json:"responses,omitzero"`
+
+	// Waker is the first request that arrived while the route had no open task, until it has one or the route leaves the reports.
+	Waker *Request `json:"waker,omitempty"`
+	// Refusing is how long the route has had tasks of which none accepts a connection.
+	Refusing time.Duration `json:"refusing,omitempty"`
+}
+
+// Request is as much of a request as may reach a log.
+type Request struct {
+	Method string `json:"method"`
+	// Path has the first segment only, and no query, since the rest can hold a token.
+	Path  string `json:"path"`
+	Agent string `json:"agent,omitempty"`
+}
+
+// Times sums up some durations.
+type Times struct {
+	Count int           `json:"count"`
+	Total time.Duration `json:"total"`
+	// Sketch holds them in seconds, as an encoded wire.NewSketch, for a route that asks for Percentiles.
+	Sketch []byte `json:"sketch,omitempty"`
+}
