@@ -1,6 +1,6 @@
 // Package e2e tests Waggle on a real Swarm. Run it with hack/test e2e.
 //
-// All tests share one lab of three managers and two workers, with examples/waggle.yml installed. An
+// All tests share one lab of three managers and two workers, with Waggle and its gateway installed. An
 // ordinary test calls parallel, names its own services, and shortens their timing through labels.
 // A test that disturbs a controller or a node calls alone, or apart for a lab of its own.
 package e2e
@@ -51,7 +51,7 @@ func runOnLab(m *testing.M) (err error) {
 			fmt.Fprintln(os.Stderr, err)
 		}
 	}()
-	if err := shared.Install("examples/restarter.yml", "e2e/shared.yml"); err != nil {
+	if err := shared.InstallWithGateway("examples/restarter.yml", "e2e/shared.yml"); err != nil {
 		tasks, _ := shared.Docker(1, "stack", "ps", "--no-trunc", "waggle") // only to explain err
 		return fmt.Errorf("%w\n%s\n%s", err, tasks, shared.Log())
 	}

@@ -18,3 +18,5 @@ services:
     healthcheck: {disable: true}
   restarter:
     healthcheck: {interval: 45s}
+  http-gateway:
+    healthcheck: {interval: 10s}
