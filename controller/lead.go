@@ -8,6 +8,7 @@ import (
 	"go.uber.org/zap"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/waggle/waggle/controller/internal/gateway/hub"
 	"github.com/waggle/waggle/controller/internal/monitor/metrics"
 	"github.com/waggle/waggle/controller/internal/outlier"
 	"github.com/waggle/waggle/controller/internal/outlier/restarter"
@@ -40,10 +41,11 @@ func (c *controller) lead(ctx context.Context) {
 	samples := make(chan []source.Result)
 	specs := rollback.NewStore(docker, c.Log)
 	specWriter := &writer.Writer{Docker: docker, Specs: specs, LeaseEnd: c.leaseEnd(ctx)}
+	gateways := hub.New(c.model.Snapshot, c.keys.Key, c.Log)
 	loop := scaler.New(scaler.Parts{
-		Model: c.model, Ledger: records, Overrides: overrides, Specs: specs, Writer: specWriter,
+		Model: c.model, Ledger: records, Overrides: overrides, Specs: specs, Writer: specWriter, Gate: gateways,
 		NodeID: c.docker.NodeID(), Samples: samples, MaxTotal: c.MaxTotalReplicas, Log: c.Log,
-		Observers: []scaler.Observer{c.history},
+		Observers: []scaler.Observer{c.history, gateways},
 	})
 	counters := usage.New(c.docker, c.AgentPort)
 	defer counters.Close()
@@ -57,7 +59,7 @@ func (c *controller) lead(ctx context.Context) {
 	loop.Observers = append(loop.Observers, tally)
 	leading := &leader.Leader{
 		Model: c.model, Scaler: loop, Overrides: overrides, Writer: specWriter, Reports: reports, Replacer: replacer,
-		Lease: c.lease, Keys: c.keys, History: c.history, Log: c.Log,
+		Gateways: gateways, Lease: c.lease, Keys: c.keys, History: c.history, Log: c.Log,
 		NodeID: c.docker.NodeID(), Since: since, Warnings: c.Warnings, Sources: outside.Status,
 	}
 	leading.Metrics = &metrics.Term{Status: leading.Status, Tally: tally}
@@ -74,6 +76,7 @@ func (c *controller) lead(ctx context.Context) {
 	parts.Go(func() { source.Poll(ctx, counters, c.model.Snapshot, samples) })
 	parts.Go(func() { outside.Run(ctx, c.model.Snapshot, samples) })
 	parts.Go(func() { source.Poll(ctx, reports, c.model.Snapshot, samples) })
+	parts.Go(func() { gateways.Run(ctx, samples) })
 	parts.Go(func() { reports.Run(ctx) })
 	parts.Go(func() { replacer.Run(ctx) })
 	parts.Go(func() { c.recordTerm(ctx, since) })

@@ -105,14 +105,16 @@ func (m *swings) usual() (level, jump float64) {
 	return recent.sum / max(recent.n, 1), jump
 }
 
+// full is the most load that one replica carries. Without a limit, that is taken to be a quarter above out.
+func (t *track) full() float64 { return math.Max(t.signal.Ceiling, 1.25*t.signal.Out) }
+
 // headroom gives the counts that leave a restless service room when it grows and when it shrinks.
 // They are zero for any other, and for a policy that sets its own in.streak.
 func (t *track) headroom(now time.Time, load float64) (growTo, keep int) {
 	if undone := t.load.swings.undoneAt; !t.timing.tuned || undone.IsZero() || now.Sub(undone) >= restlessFor {
 		return 0, 0
 	}
-	// Without a limit, a replica is taken to be full a quarter above out.
-	full := math.Max(t.signal.Ceiling, 1.25*t.signal.Out)
+	full := t.full()
 	level, jump := t.load.swings.usual()
 	spare := min(jump, spareReplicas*full+spareShare*level)
 	return replicasFor(load+jumpShare*jump, full), replicasFor(max(level, load)+jumpShare*jump+spare, full)

@@ -17,6 +17,8 @@ const (
 	leastRequests = 20
 	// A rush is sized from a few tenths of a second, so another must be this much larger to count as new.
 	newRushFactor = 1.4
+	// steepestRush bounds the load that one rush is taken for, as a multiple of what the tasks can carry.
+	steepestRush = 10
 )
 
 // cost learns how much of a Load one request a second makes. Older samples weigh less.
@@ -33,7 +35,7 @@ func (c *cost) add(at time.Time, load, rate float64, step time.Duration) {
 // learnCost takes only calm readings of warm tasks. What is burnt with no request is no request's cost.
 func (t *track) learnCost(s *situation) {
 	r, news := &t.reading, s.requests
-	calm := news.Rated && !news.Swelling && news.Completing > 0 && r.booting == 0 && r.measured == r.tasks
+	calm := news.Rated && !news.Swelling && news.Completing > 0 && r.allWarm()
 	if t.signal.PerTask && calm && r.at.After(t.load.cost.at) {
 		t.load.cost.add(r.at, r.low, news.Completing, t.step())
 	}
@@ -41,25 +43,22 @@ func (t *track) learnCost(s *situation) {
 
 // rushLoad is the load that the arriving requests will make, or 0 if they are no rush.
 func (t *track) rushLoad(s *situation) float64 {
-	news, serving := s.requests, float64(max(s.Running, 1))
-	if !t.signal.PerTask || !news.Swelling || s.Running == 0 {
+	news, r := s.requests, &t.reading
+	if !t.signal.PerTask || !news.Swelling || news.Completing == 0 {
 		return 0
 	}
-	// What was completed took no more than the tasks have, which bounds a cost that idle time has inflated.
-	each := math.Inf(1)
-	if news.Completing > 0 && t.signal.Ceiling > 0 {
-		each = serving * t.signal.Ceiling / news.Completing
-	}
-	switch c := t.load.cost; {
-	case c.requests >= leastRequests:
+	// What was answered took no more than the tasks have. That bounds a cost which idle time has inflated.
+	capacity := float64(s.Running) * t.full()
+	each := capacity / news.Completing
+	if c := t.load.cost; c.requests >= leastRequests {
 		each = min(each, c.load/c.requests)
-	case t.reading.known && t.above(t.reading.low, t.reading.tasks) && news.Completing > 0:
-		each = min(each, max(t.reading.low, serving*t.signal.Ceiling)/news.Completing)
-	default:
-		return 0
+	} else if !r.allWarm() || r.tasks != s.Running || !t.above(r.low, r.tasks) {
+		return 0 // with no cost known, the CPU itself must agree
 	}
-	return each * news.Arriving
+	return min(each*news.Arriving, steepestRush*capacity)
 }
+
+func (p *point) allWarm() bool { return p.known && p.booting == 0 && p.measured == p.tasks }
 
 // proposeRush grows for a rush at once, and says whether it did. A policy with its own out.streak asks for patience.
 func (t *track) proposeRush(p *policy.Policy, s *situation, r *Reading) bool {

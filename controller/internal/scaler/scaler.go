@@ -33,6 +33,7 @@ type Parts struct {
 	Model     *model.Reconciler
 	Ledger    *ledger.Ledger
 	Writer    *writer.Writer
+	Gate      Gate
 	Specs     *rollback.Store
 	Overrides *override.Store
 	// MaxTotal is the ceiling for all managed services together, or 0.

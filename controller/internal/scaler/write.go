@@ -54,7 +54,7 @@ func (s *Scaler) startWrite(ctx context.Context, m *managed) {
 		if err := s.Ledger.Save(ctx, seen.ID); err != nil {
 			return err
 		}
-		return s.Writer.Scale(ctx, seen.Service, d.To, proof)
+		return s.scale(ctx, seen, d, proof)
 	})
 }
 
@@ -102,7 +102,7 @@ func (s *Scaler) conclude(o outcome) {
 		// An earlier write may still land, which would be why this one lost.
 		s.Ledger.Change(m.id, func(r *ledger.Record) { r.Writing = ledger.Write{Count: m.unclear.To, At: m.unclear.At} })
 	}
-	if errors.Is(o.err, writer.ErrOutdated) || errors.Is(o.err, writer.ErrNotLeading) || errors.Is(o.err, context.Canceled) {
+	if errors.Is(o.err, writer.ErrOutdated) || errors.Is(o.err, writer.ErrNotLeading) || errors.Is(o.err, ErrInUse) || errors.Is(o.err, context.Canceled) {
 		m.quietUntil = time.Now().Add(tickEvery)
 		return
 	}

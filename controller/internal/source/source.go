@@ -105,7 +105,7 @@ func schedule(ctx context.Context, serves func(*policy.Signal) bool, world func(
 					continue
 				}
 				every := signal.Sample
-				if signal.AtZero && service.Replicas == 0 {
+				if signal.AtZero && service.Replicas == 0 && signal.Source != policy.Gateway { // which tells of a request by itself
 					every /= 2 // a message is waiting for the whole start of a task besides
 				}
 				slot := elapsed.Truncate(every)

@@ -10,6 +10,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/waggle/waggle/controller/internal/failure"
+	"github.com/waggle/waggle/controller/internal/gateway/hub"
 	"github.com/waggle/waggle/controller/internal/history"
 	"github.com/waggle/waggle/controller/internal/model"
 	"github.com/waggle/waggle/controller/internal/monitor/metrics"
@@ -31,6 +32,7 @@ type Leader struct {
 	Overrides *override.Store
 	Writer    *writer.Writer
 	Reports   *report.Store
+	Gateways  *hub.Hub
 	Replacer  *outlier.Replacer
 	Lease     *lease.Lease
 	Keys      *keys.Cache

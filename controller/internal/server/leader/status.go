@@ -25,6 +25,7 @@ func (l *Leader) Status(ctx context.Context) (api.Status, error) {
 		LabelProblems: labelProblems(world), NodesWithoutAgent: nodesWithoutAgent(world),
 		Overrides: overrides.InForce(now), Sources: l.Sources(), Reports: l.Reports.Status(), Warnings: []string{},
 	}
+	l.Gateways.Describe(&status)
 	faults := append(l.faults(), overrides.Err, world.OtherInstall())
 	if world.Err != nil {
 		faults = append(faults, fmt.Errorf("no answer from Docker since %s: %w", world.FailingSince.UTC().Format(time.RFC3339), world.Err))

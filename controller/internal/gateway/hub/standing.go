@@ -1,0 +1,111 @@
+package hub
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/waggle/waggle/controller/internal/gateway/protocol"
+	"github.com/waggle/waggle/controller/internal/model"
+	"github.com/waggle/waggle/pkg/api"
+	"github.com/waggle/waggle/pkg/decision"
+)
+
+// standing is what the decisions have said of a service.
+type standing struct {
+	off protocol.Off
+	// pushedAt is the count of arrivals at the last sample that was sent out of turn.
+	pushedAt int
+	// waking is the request behind a wake that the count does not show yet.
+	waking  string
+	wokenBy string
+	wokenAt time.Time
+	wakes   int
+}
+
+// Decided implements scaler.Observer.
+func (h *Hub) Decided(service *model.Service, in *decision.Input, d *decision.Decision) {
+	if !service.Routed() {
+		return
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	a := h.appOf(service, d.At)
+	if off := offOf(service, in, d); off != a.off {
+		a.off = off
+		h.change(a)
+	}
+	if d.From > 0 && a.waking != "" {
+		a.wokenBy, a.wokenAt = a.waking, d.At
+		a.wakes++
+	}
+	a.waking = ""
+	for _, r := range d.Readings {
+		if r.Reason == decision.Wake && d.To > 0 {
+			a.waking = cmp.Or(r.Detail, a.waking)
+		}
+	}
+}
+
+// offOf says why a request need not wait for a task.
+func offOf(service *model.Service, in *decision.Input, d *decision.Decision) protocol.Off {
+	count := d.To
+	if service.Policy.DryRun {
+		count = d.From
+	}
+	switch {
+	case count > 0 && in.Running == 0 && (in.Failing+in.Exited > 0 || in.Deaths > 1):
+		return protocol.Failing
+	case count > 0 && in.Running == 0 && in.Unplaceable >= count:
+		return protocol.Unavailable
+	case count > 0:
+		return ""
+	case in.Pause != nil:
+		return protocol.Paused
+	case in.Pin != nil && !in.Pin.AtLeast:
+		return protocol.Pinned
+	case d.Max == 0:
+		return protocol.Scheduled
+	case in.Stopped, service.Policy.DryRun, d.Reason == decision.Ceiling, d.Reason == decision.UpdatePaused, d.Reason == decision.NoState:
+		return protocol.Unavailable
+	default:
+		return ""
+	}
+}
+
+// Describe adds what the hub knows to a status.
+func (h *Hub) Describe(status *api.Status) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	byName := make(map[string]*app, len(h.apps))
+	for _, a := range h.apps {
+		byName[a.service.Name] = a
+	}
+	for i := range status.Services {
+		service := &status.Services[i]
+		if a := byName[service.Name]; a != nil {
+			service.HTTP = &api.HTTP{
+				Hosts: append([]string{}, a.service.Hosts()...), Path: a.service.Policy.HTTP.Path, Asleep: service.Wanted == 0 && a.off == "",
+				WokenAt: a.wokenAt.UTC(), WokenBy: a.wokenBy, Wakes: a.wakes, Requests: a.meter.totals.arrived, Refused: a.meter.totals.refused,
+			}
+		}
+	}
+	status.Gateways = h.describeGateways(time.Now())
+}
+
+func (h *Hub) describeGateways(now time.Time) []api.Gateway {
+	list := []api.Gateway{}
+	for _, g := range h.gateways {
+		// One that starts or drains is no fault.
+		if !g.listed || (g.heardAt.IsZero() && now.Sub(g.foundAt) <= complainAfter) {
+			continue
+		}
+		entry := api.Gateway{Task: g.id, Node: g.node, Healthy: g.heard(now)}
+		if !entry.Healthy && g.fault != nil {
+			entry.Error = g.fault.Error()
+		}
+		list = append(list, entry)
+	}
+	slices.SortFunc(list, func(a, b api.Gateway) int { return cmp.Or(cmp.Compare(a.Node, b.Node), cmp.Compare(a.Task, b.Task)) })
+	return list
+}
