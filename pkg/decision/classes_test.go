@@ -39,6 +39,14 @@ func classes() []class {
 			return perTask("memory", func(_, n int) float64 { return min(100, 60*load/float64(n)) })
 		}},
 		{"prom.q.query=up prom.q.target=10", "prom.q", true, total("prom.q", false)},
+		{behindGateway + "concurrency.target=10", "concurrency", true, func(load float64) feed {
+			return func(r *rig) (string, decision.Sample) {
+				_, seen := inFlight(10 * load)(r)
+				seen.At = r.input.Now
+				r.state.Observe(r.policy, "http", seen)
+				return "concurrency", seen
+			}
+		}},
 		{"queue.names=mail queue.target=10", "queue", true, total("queue", true)},
 		{"prom.q.query=up prom.q.kind=symptom prom.q.target=10", "prom.q", false, func(load float64) feed {
 			return func(r *rig) (string, decision.Sample) {

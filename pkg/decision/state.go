@@ -125,6 +125,9 @@ func (s *State) changed(in *Input, from, to int) {
 		if from == 0 {
 			t.work.quietSince = time.Time{} // whoever started it gets a whole scale-in period
 		}
+		if to == 0 {
+			t.work.calledAt = time.Time{} // that call has been answered
+		}
 		switch t.signal.Class {
 		case policy.Load:
 			t.loadChanged(now, to > from, by)

@@ -1,0 +1,293 @@
+package hub
+
+import (
+	"errors"
+	"math"
+	"math/rand/v2"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/waggle/waggle/controller/internal/gateway/protocol"
+	"github.com/waggle/waggle/controller/internal/model"
+	"github.com/waggle/waggle/controller/internal/scaler"
+	"github.com/waggle/waggle/controller/internal/source/report/wire"
+	"github.com/waggle/waggle/controller/internal/swarm"
+	"github.com/waggle/waggle/pkg/api"
+	"github.com/waggle/waggle/pkg/decision"
+	"github.com/waggle/waggle/pkg/policy"
+)
+
+func times(count int, each time.Duration) protocol.Times {
+	return protocol.Times{Count: count, Total: time.Duration(count) * each}
+}
+
+func TestEachGatewayGetsATableOnceWithTheRunningTasksOnItsNetwork(t *testing.T) {
+	withHub(t, "", 2, func(r *rig) {
+		r.edit("web", func(s *model.Service) {
+			s.Tasks = []swarm.Task{s.Tasks[0], s.Tasks[1]}
+			s.Tasks[1].Phase = swarm.Waiting
+		})
+		r.pass(followEvery)
+		for _, g := range []*fakeGateway{r.a, r.b} {
+			if route := g.route(); len(route.Tasks) != 1 || route.Tasks[0].Address.String() != "10.0.1.0:80" || route.Wanted != 2 {
+				t.Errorf("%+v", route)
+			}
+		}
+		r.edit("web", func(*model.Service) {})
+		r.pass(time.Minute)
+		r.a.set(func() {
+			if r.a.tables != 2 {
+				t.Errorf("%d tables for one change", r.a.tables)
+			}
+		})
+	})
+}
+
+func TestSignalsAreSummedOverTheGatewaysAndADeadOneIsAGap(t *testing.T) {
+	withHub(t, "rps.target=1 concurrency.target=1 responsetime.out=1s requestwait.out=1s", 2, func(r *rig) {
+		r.a.sees(protocol.Traffic{InFlight: 4, Waiting: 1, Arrived: 3, Responses: times(3, 100*time.Millisecond), Waits: times(3, 0)})
+		r.b.sees(protocol.Traffic{InFlight: 2, Arrived: 1, Responses: times(1, 500*time.Millisecond), Waits: times(1, 40*time.Millisecond)})
+		r.pass(5 * time.Second)
+		for signal, want := range map[string]float64{"rps": 40, "concurrency": 7, "responsetime": 0.2, "requestwait": 0.01, "http": 7} {
+			if got := r.latest(signal); !got.Known || got.Gap.Reason != "" || math.Abs(got.Value/want-1) > 0.11 {
+				t.Errorf("%s: %+v, want %v", signal, got, want)
+			}
+		}
+
+		r.b.set(func() { r.b.down = true })
+		r.pass(5 * time.Second)
+		if got := r.latest("http"); got.Value != 5 || got.Gap.Reason != Unreachable || !strings.Contains(got.Gap.Detail, "node-b") {
+			t.Errorf("with one dead: %+v", got)
+		}
+		var status api.Status
+		r.Describe(&status)
+		if g := status.Gateways; len(g) != 2 || !g[0].Healthy || g[1].Healthy || g[1].Error == "" {
+			t.Errorf("status: %+v", g)
+		}
+
+		r.a.set(func() { r.a.down = true })
+		r.edit("gateway", func(s *model.Service) { s.Tasks = nil })
+		r.pass(2 * time.Second)
+		if got := r.latest("rps"); got.Known || got.Gap.Reason != NoGateway {
+			t.Errorf("with none: %+v", got)
+		}
+	})
+}
+
+func TestADrainingGatewayStillCountsAndLeavesNoGap(t *testing.T) {
+	withHub(t, "", 1, func(r *rig) {
+		r.b.sees(protocol.Traffic{InFlight: 1})
+		r.edit("gateway", func(s *model.Service) { s.Tasks = s.Tasks[:1] })
+		r.pass(20 * time.Second)
+		if got := r.latest("http"); got.Value != 1 {
+			t.Errorf("while it drains: %+v", got)
+		}
+		r.b.set(func() { r.b.down = true })
+		r.pass(time.Second)
+		if got := r.latest("http"); got.Value != 0 || got.Gap.Reason != "" {
+			t.Errorf("afterwards: %+v", got)
+		}
+	})
+}
+
+func TestThePercentileIsOfAllGateways(t *testing.T) {
+	withHub(t, "responsetime.out=1s responsetime.stat=p95", 1, func(r *rig) {
+		sketched := func(count int, each time.Duration) protocol.Traffic {
+			all, sketch := times(count, each), wire.NewSketch()
+			_ = sketch.AddWithCount(each.Seconds(), float64(count))
+			sketch.Encode(&all.Sketch, false)
+			return protocol.Traffic{Arrived: count, Responses: all}
+		}
+		r.a.sees(sketched(9, 10*time.Millisecond))
+		r.b.sees(sketched(1, 2*time.Second))
+		r.pass(10 * time.Second)
+		if got := r.latest("responsetime"); math.Abs(got.Value-2) > 0.05 || !r.a.route().Percentiles {
+			t.Errorf("%+v", got)
+		}
+	})
+}
+
+func TestRequestsThatHangAreNotReadAsQuick(t *testing.T) {
+	withHub(t, "responsetime.out=1s", 3, func(r *rig) {
+		r.a.sees(protocol.Traffic{InFlight: 9})
+		r.pass(5 * time.Second)
+		if got := r.latest("responsetime"); got.Gap.Reason == "" {
+			t.Errorf("%+v", got)
+		}
+	})
+}
+
+func TestAWakingRequestIsSentWithinOneRound(t *testing.T) {
+	withHub(t, "", 0, func(r *rig) {
+		r.b.sees(protocol.Traffic{Waiting: 1, Arrived: 1, Waker: &protocol.Request{Method: "GET", Path: "/admin", Agent: "curl"}})
+		r.pass(exchangeEvery)
+		if got := r.latest("http"); got.Waker != "GET /admin from curl" || got.Work.Waiting != 1 {
+			t.Errorf("%+v", got)
+		}
+	})
+}
+
+func TestARushIsSentWithinFourRoundsWithItsRates(t *testing.T) {
+	withHub(t, "cpu.out=70", 1, func(r *rig) {
+		for _, g := range []*fakeGateway{r.a, r.b} {
+			g.sees(protocol.Traffic{InFlight: 9, Arrived: 6, Responses: times(1, 0)})
+		}
+		r.pass(3 * exchangeEvery)
+		if r.latest("http").Work.Swelling {
+			t.Error("three rounds are a page's burst")
+		}
+		r.pass(exchangeEvery)
+		if got := r.latest("http").Work; !got.Swelling || math.Round(got.Arriving) != 120 || math.Round(got.Completing) != 20 {
+			t.Errorf("%+v", got)
+		}
+	})
+}
+
+// A service with room answers each request in its own round or the next.
+func TestRandomArrivalsAtAServiceWithRoomSeldomSwell(t *testing.T) {
+	dice := rand.New(rand.NewPCG(1, 0))
+	for _, perRound := range []int{1, 10, 100} {
+		s, late, swollen := &share{}, 0, 0
+		for range 36_000 {
+			arrived, answered := 0, late
+			late = 0
+			for range 20 * perRound {
+				if dice.IntN(20) > 0 {
+					continue
+				}
+				arrived++
+				if dice.IntN(4) == 0 {
+					late++
+				} else {
+					answered++
+				}
+			}
+			s.rounds = s.rounds.add(round{exchangeEvery, arrived, answered})
+			if _, _, swelling := swell([]*share{s}); swelling {
+				swollen++
+			}
+		}
+		if swollen > 2 {
+			t.Errorf("%d a round: %d swells in an hour", perRound, swollen)
+		}
+	}
+}
+
+func TestAServiceThatCannotBeReachedSaysWhy(t *testing.T) {
+	withHub(t, "", 1, func(r *rig) {
+		r.a.sees(protocol.Traffic{Refusing: time.Minute})
+		r.pass(time.Second)
+		if gap := r.latest("http").Gap; gap.Reason != NoRoute || !strings.Contains(gap.Detail, "port 80") {
+			t.Errorf("%+v", gap)
+		}
+		r.edit("web", func(s *model.Service) { s.Tasks = []swarm.Task{task("t", "10.9.0.1")} })
+		r.pass(time.Second)
+		if gap := r.latest("http").Gap; gap.Reason != NoRoute || !strings.Contains(gap.Detail, "network") {
+			t.Errorf("%+v", gap)
+		}
+	})
+}
+
+func (r *rig) wantClosed(want bool) {
+	r.t.Helper()
+	for _, g := range []*fakeGateway{r.a, r.b} {
+		if tasks := g.route().Tasks; tasks[0].Closed != want {
+			r.t.Fatalf("want closed %v: %+v", want, tasks)
+		}
+	}
+}
+
+func TestAServiceSleepsOnlyBehindClosedGatewaysAndItsNextTaskIsOpen(t *testing.T) {
+	withHub(t, "", 1, func(r *rig) {
+		reopen, err := r.Close(r.t.Context(), r.web(), true)
+		if err != nil {
+			t.Fatal(err)
+		}
+		r.wantClosed(true)
+		reopen(true)
+		r.pass(5 * time.Second) // the model is slow to show the write
+		r.wantClosed(true)
+		r.scale(1, "next")
+		r.pass(followEvery)
+		r.wantClosed(false)
+	})
+}
+
+func TestATaskThatOutlivesItsSleepIsOpenedAgain(t *testing.T) {
+	for name, after := range map[string]func(*rig, func(bool)){
+		"the write failed":     func(_ *rig, reopen func(bool)) { reopen(false) },
+		"it was woken in time": func(r *rig, reopen func(bool)) { reopen(true); r.scale(1, "t"); r.pass(stopDecided) },
+		"the write was lost":   func(r *rig, reopen func(bool)) { reopen(true); r.pass(protocol.ClosedFor) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			withHub(t, "", 1, func(r *rig) {
+				reopen, _ := r.Close(r.t.Context(), r.web(), true)
+				after(r, reopen)
+				r.pass(2 * followEvery)
+				r.wantClosed(false)
+			})
+		})
+	}
+}
+
+func TestAnySignOfARequestOrAnyDoubtCallsSleepOff(t *testing.T) {
+	for name, race := range map[string]func(*fakeGateway){
+		"in flight": func(g *fakeGateway) { g.sees(protocol.Traffic{InFlight: 1}) },
+		"held":      func(g *fakeGateway) { g.sees(protocol.Traffic{Waiting: 1}) },
+		"answered":  func(g *fakeGateway) { g.sees(protocol.Traffic{Arrived: 1}) },
+		"silent":    func(g *fakeGateway) { g.set(func() { g.down = true }) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			withHub(t, "", 1, func(r *rig) {
+				race(r.b)
+				if _, err := r.Close(r.t.Context(), r.web(), true); !errors.Is(err, scaler.ErrInUse) {
+					t.Fatal(err)
+				}
+				r.b.set(func() { r.b.down = false })
+				r.pass(2 * exchangeEvery)
+				r.wantClosed(false)
+			})
+		})
+	}
+}
+
+func TestAPinAtZeroWaitsForRequestsButNotForEver(t *testing.T) {
+	for lasts, want := range map[time.Duration]time.Duration{3 * time.Second: 3 * time.Second, time.Hour: longestDrain} {
+		withHub(t, "", 1, func(r *rig) {
+			r.a.sees(protocol.Traffic{InFlight: 1})
+			ends := time.AfterFunc(lasts, func() { r.a.sees(protocol.Traffic{}) })
+			defer ends.Stop()
+			began := time.Now()
+			_, err := r.Close(r.t.Context(), r.web(), false)
+			if took := time.Since(began); err != nil || took < want || took > want+2*exchangeEvery {
+				t.Errorf("a request of %v: closed after %v: %v", lasts, took, err)
+			}
+		})
+	}
+}
+
+func TestWhyNoTaskWillCome(t *testing.T) {
+	service, asleep, waking := &model.Service{Policy: &policy.Policy{}}, decision.Decision{Max: 3}, decision.Decision{To: 1, Max: 3}
+	for _, c := range []struct {
+		in   decision.Input
+		d    decision.Decision
+		want protocol.Off
+	}{
+		{decision.Input{}, asleep, ""},
+		{decision.Input{Hold: decision.Cause{Reason: decision.RecentWrite}}, asleep, ""},
+		{decision.Input{Pause: &decision.Override{}}, asleep, protocol.Paused},
+		{decision.Input{Pause: &decision.Override{}}, waking, ""},
+		{decision.Input{Pin: &decision.Override{}}, asleep, protocol.Pinned},
+		{decision.Input{Pin: &decision.Override{AtLeast: true}}, asleep, ""},
+		{decision.Input{}, decision.Decision{}, protocol.Scheduled},
+		{decision.Input{Stopped: true}, asleep, protocol.Unavailable},
+		{decision.Input{Failing: 1}, waking, protocol.Failing},
+		{decision.Input{Failing: 1, Running: 1}, waking, ""},
+		{decision.Input{Unplaceable: 1}, waking, protocol.Unavailable},
+	} {
+		if got := offOf(service, &c.in, &c.d); got != c.want {
+			t.Errorf("%+v: %q, want %q", c.in, got, c.want)
+		}
+	}
+}
