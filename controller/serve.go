@@ -8,6 +8,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/waggle/waggle/controller/internal/gateway/traefik"
 	"github.com/waggle/waggle/controller/internal/history/query"
 	"github.com/waggle/waggle/controller/internal/server"
 	"github.com/waggle/waggle/controller/internal/server/intake"
@@ -19,6 +20,7 @@ func (c *controller) server() *server.Server {
 	link := peer.NewLink(c.keys)
 	return &server.Server{
 		Token: c.Token, Keys: c.keys, Link: link, Leader: &c.leader, Peers: c.peers, Metrics: c.metrics(),
+		Traefik: traefik.NewProvider(c.model, c.keys.Key, c.Log),
 		History: &query.Querier{Store: c.history, Link: link, Node: c.peers.Node, Others: c.peers.Others, Resolve: c.model.ServiceName, Defaults: c.Defaults},
 		Reports: intake.New(intake.Parts{World: c.model.Snapshot, Key: c.keys.Key, Link: link, Store: c.leader.Reports, LeaderAddress: c.peers.LeaderAddress}),
 	}

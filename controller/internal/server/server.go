@@ -28,6 +28,8 @@ type Server struct {
 	Peers   peer.Directory
 	// Metrics answers Prometheus, for this controller alone.
 	Metrics http.Handler
+	// Traefik gives Traefik the routes of the apps behind the gateway.
+	Traefik http.Handler
 }
 
 type leaderHandler func(http.ResponseWriter, *http.Request, *leader.Leader)
@@ -76,6 +78,7 @@ func (s *Server) Internal() http.Handler {
 		_, _ = w.Write([]byte("ok\n"))
 	})
 	mux.Handle("GET /metrics", atOnce(scrapesAtOnce, "scrapes")(s.Metrics.ServeHTTP))
+	mux.Handle("GET /traefik", s.Traefik)
 	// A request is passed on once at most, so two controllers cannot play catch.
 	mux.Handle(peer.Prefix+"/", http.MaxBytesHandler(s.fromPeer(s.api(noLeader)), maxBody))
 	mux.Handle("POST "+peer.Prefix+intake.PeerPath, http.MaxBytesHandler(s.fromPeer(http.HandlerFunc(s.Reports.FromPeer)), intake.MaxMessage))

@@ -11,6 +11,7 @@ import (
 
 	"github.com/waggle/waggle/controller/internal/failure"
 	"github.com/waggle/waggle/controller/internal/gateway/hub"
+	"github.com/waggle/waggle/controller/internal/gateway/traefik"
 	"github.com/waggle/waggle/controller/internal/history"
 	"github.com/waggle/waggle/controller/internal/model"
 	"github.com/waggle/waggle/controller/internal/monitor/metrics"
@@ -45,6 +46,8 @@ type Leader struct {
 	// Warnings are the faults in the controller's settings.
 	Warnings []error
 	Sources  func() []api.Source
+
+	traefik traefik.Cache
 }
 
 // Current holds this controller's Leader while it leads, and is ready to.

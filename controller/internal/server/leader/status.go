@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/waggle/waggle/controller/internal/gateway/traefik"
 	"github.com/waggle/waggle/controller/internal/model"
 	"github.com/waggle/waggle/pkg/api"
 )
@@ -22,7 +23,7 @@ func (l *Leader) Status(ctx context.Context) (api.Status, error) {
 	status := api.Status{
 		At: now.UTC(), Leader: api.Leader{Node: world.NodeName(l.NodeID), Since: l.Since.UTC()},
 		Services: view.Services, TotalReplicas: view.Total, MaxTotalReplicas: l.Scaler.MaxTotal,
-		LabelProblems: labelProblems(world), NodesWithoutAgent: nodesWithoutAgent(world),
+		LabelProblems: labelProblems(world, l.traefik.Findings(world)), NodesWithoutAgent: nodesWithoutAgent(world),
 		Overrides: overrides.InForce(now), Sources: l.Sources(), Reports: l.Reports.Status(), Warnings: []string{},
 	}
 	l.Gateways.Describe(&status)
@@ -49,14 +50,15 @@ func (l *Leader) faults() []error {
 	return append(faults, l.Replacer.Warnings()...)
 }
 
-func labelProblems(world *model.Snapshot) []api.LabelProblems {
+func labelProblems(world *model.Snapshot, fronted map[string]traefik.Findings) []api.LabelProblems {
 	list := []api.LabelProblems{}
 	for _, service := range world.Services {
-		problems := slices.Concat(service.Problems, service.ContestProblems())
-		if len(problems)+len(service.Hints) == 0 {
+		problems := slices.Concat(service.Problems, service.ContestProblems(), fronted[service.ID].Problems)
+		hints := slices.Concat(service.Hints, fronted[service.ID].Hints)
+		if len(problems)+len(hints) == 0 {
 			continue
 		}
-		entry := api.LabelProblems{Service: service.Name, Stack: service.Stack, Problems: problems, Hints: service.Hints}
+		entry := api.LabelProblems{Service: service.Name, Stack: service.Stack, Problems: problems, Hints: hints}
 		if service.Replicated() {
 			entry.Wanted = new(service.Replicas)
 		}

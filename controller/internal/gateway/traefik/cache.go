@@ -1,0 +1,93 @@
+package traefik
+
+import (
+	"bytes"
+	"slices"
+	"sync"
+
+	"github.com/waggle/waggle/controller/internal/model"
+	"github.com/waggle/waggle/controller/internal/state/keys"
+	"github.com/waggle/waggle/controller/internal/swarm"
+	"github.com/waggle/waggle/pkg/policy"
+)
+
+// Cache translates the labels again only after a deploy; a scaling or a new task costs one comparison
+// for each service. Its zero value is ready.
+type Cache struct {
+	mu sync.Mutex
+	// services are those that the translation was made from.
+	services    map[string]*model.Service
+	translation *translation
+	key         keys.Key
+	body        []byte
+}
+
+// follow needs the lock.
+func (c *Cache) follow(world *model.Snapshot) *translation {
+	gateway := firstWithRole(world, swarm.Gateway)
+	if c.translation == nil || c.translation.gateway != gateway || !c.covers(world) {
+		c.translation, c.body = translateAll(world, gateway), nil
+	}
+	c.services = world.Services
+	return c.translation
+}
+
+func (c *Cache) covers(world *model.Snapshot) bool {
+	for id, now := range world.Services {
+		was := c.services[id]
+		if was == nil || was.Shape != now.Shape || was.Policy != now.Policy || !slices.Equal(was.Contested, now.Contested) {
+			return false
+		}
+	}
+	return len(c.services) == len(world.Services)
+}
+
+func (c *Cache) document(world *model.Snapshot, key keys.Key) ([]byte, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	current := c.follow(world)
+	if c.body != nil && bytes.Equal(c.key, key) {
+		return c.body, nil
+	}
+	body, err := current.encode(key)
+	c.key, c.body = key, body
+	return body, err
+}
+
+// firstWithRole gives the first name among the services of a role, or "".
+func firstWithRole(world *model.Snapshot, role swarm.Role) string {
+	first := ""
+	for _, service := range world.Services {
+		if world.RoleOf(service) == role && (first == "" || service.Name < first) {
+			first = service.Name
+		}
+	}
+	return first
+}
+
+// Findings say why Traefik has no route to an app, and which of its labels have no effect.
+type Findings struct{ Problems, Hints []policy.Problem }
+
+// Findings gives those of each service that has any, by its ID.
+func (c *Cache) Findings(world *model.Snapshot) map[string]Findings {
+	c.mu.Lock()
+	current := c.follow(world)
+	c.mu.Unlock()
+	all, hasProxy := map[string]Findings{}, firstWithRole(world, swarm.Proxy) != ""
+	for id, a := range current.apps {
+		found := Findings{Hints: a.hints}
+		for _, problem := range a.problems {
+			problem.Fix = "Traefik gets no route to this app: " + problem.Fix
+			if !slices.Contains(found.Problems, problem) {
+				found.Problems = append(found.Problems, problem)
+			}
+		}
+		if !hasProxy {
+			found.Problems = append(found.Problems, policy.Problem{Key: routersPrefix + "*", Fix: "no Traefik may read this app's routes; " + proxyFix})
+		}
+		if len(found.Problems)+len(found.Hints) > 0 {
+			all[id] = found
+		}
+	}
+	return all
+}

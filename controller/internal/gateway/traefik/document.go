@@ -1,0 +1,87 @@
+package traefik
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/waggle/waggle/controller/internal/gateway/protocol"
+	"github.com/waggle/waggle/controller/internal/model"
+	"github.com/waggle/waggle/controller/internal/state/keys"
+)
+
+// translation is all that follows from the labels in a Swarm.
+type translation struct {
+	// gateway is the name of the gateway's service, or empty if there is none.
+	gateway string
+	// apps are the Routed and Fronted services, by their IDs.
+	apps map[string]*app
+}
+
+func translateAll(world *model.Snapshot, gateway string) *translation {
+	known, shared := schema(), definitions{}
+	var fronted []*labels
+	for _, service := range slices.SortedFunc(maps.Values(world.Services), model.ByID) {
+		own, state := readLabels(service, known), enablementOf(service)
+		if state == enabled || (state == unstated && !service.Routed()) {
+			shared.add(own)
+		}
+		if service.Routed() && Fronted(service) {
+			fronted = append(fronted, own)
+		}
+	}
+	t := &translation{gateway: gateway, apps: make(map[string]*app, len(fronted))}
+	for _, own := range fronted {
+		t.apps[own.service.ID] = translate(own, shared)
+	}
+	return t
+}
+
+// document is what Traefik's HTTP provider reads. Traefik refuses an empty map, so none is written.
+type document struct {
+	HTTP struct {
+		Routers     map[string]*node   `json:"routers,omitempty"`
+		Middlewares map[string]*node   `json:"middlewares,omitempty"`
+		Services    map[string]service `json:"services"`
+	} `json:"http"`
+}
+
+type service struct {
+	LoadBalancer balancer `json:"loadBalancer"`
+}
+
+type balancer struct {
+	Servers        []server `json:"servers,omitempty"`
+	PassHostHeader bool     `json:"passHostHeader"`
+}
+
+type server struct {
+	URL string `json:"url"`
+}
+
+// encode gives the same bytes on every controller, so Traefik reloads only for a real change.
+func (t *translation) encode(key keys.Key) ([]byte, error) {
+	var d document
+	d.HTTP.Routers, d.HTTP.Middlewares = map[string]*node{}, map[string]*node{}
+	d.HTTP.Services = map[string]service{closedService: {}}
+	if t.gateway == "" {
+		return json.Marshal(d)
+	}
+	d.HTTP.Services[gatewayService] = t.gatewayBy("http")
+	d.HTTP.Services[h2cService] = t.gatewayBy("h2c")
+	for _, a := range t.apps {
+		if len(a.problems) > 0 {
+			continue
+		}
+		maps.Copy(d.HTTP.Routers, a.routers)
+		maps.Copy(d.HTTP.Middlewares, a.middlewares)
+		d.HTTP.Middlewares[keyMiddleware(a.service)] = new(node).with(Key(key, a.service), "headers", "customrequestheaders", protocol.KeyHeader)
+	}
+	return json.Marshal(d)
+}
+
+func (t *translation) gatewayBy(scheme string) service {
+	url := fmt.Sprintf("%s://%s:%d", scheme, t.gateway, protocol.TrafficPort)
+	return service{balancer{Servers: []server{{url}}, PassHostHeader: true}}
+}

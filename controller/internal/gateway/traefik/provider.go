@@ -1,0 +1,93 @@
+package traefik
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"net/netip"
+	"slices"
+	"time"
+
+	"go.uber.org/zap"
+	"golang.org/x/time/rate"
+
+	"github.com/waggle/waggle/controller/internal/model"
+	"github.com/waggle/waggle/controller/internal/state/keys"
+	"github.com/waggle/waggle/controller/internal/swarm"
+)
+
+const proxyFix = "give Traefik's service the deploy label waggle.role=proxy and the waggle network, and set its providers.http.endpoint to http://waggle:7071/traefik"
+
+// Model is the controller's picture of the Swarm.
+type Model interface {
+	Snapshot() *model.Snapshot
+	Touch(serviceID string) uint64
+}
+
+// Provider answers Traefik's HTTP provider. After any answer but 200, Traefik keeps the routes that it has.
+type Provider struct {
+	model Model
+	key   func() (keys.Key, error)
+	log   *zap.Logger
+	cache Cache
+
+	looks, warnings rate.Sometimes
+}
+
+// NewProvider makes a Provider that answers from this controller's own model.
+func NewProvider(model Model, key func() (keys.Key, error), log *zap.Logger) *Provider {
+	return &Provider{
+		model: model, key: key, log: log,
+		looks: rate.Sometimes{Interval: time.Second}, warnings: rate.Sometimes{Interval: time.Minute},
+	}
+}
+
+func (p *Provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	world := p.model.Snapshot()
+	key, keyErr := p.key()
+	if cmp.Or(world.Ready(), keyErr) != nil {
+		http.Error(w, "this controller has not read the Swarm and its key yet", http.StatusServiceUnavailable)
+		return
+	}
+	remote, _ := netip.ParseAddrPort(r.RemoteAddr) // the server has set it
+	if caller := remote.Addr().Unmap(); !isProxy(world, caller) {
+		p.refuse(w, world, caller)
+		return
+	}
+	body, err := p.cache.document(world, key)
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusInternalServerError)
+		return
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Cache-Control", "no-store")
+	_, _ = w.Write(body) // Traefik asks again
+}
+
+// isProxy guards the document, which holds password hashes and the routes' keys.
+func isProxy(world *model.Snapshot, caller netip.Addr) bool {
+	for _, service := range world.Services {
+		if service.Role != swarm.Proxy {
+			continue
+		}
+		for _, task := range service.Tasks {
+			if slices.ContainsFunc(task.Addresses, func(a swarm.Address) bool { return a.IP == caller }) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (p *Provider) refuse(w http.ResponseWriter, world *model.Snapshot, caller netip.Addr) {
+	// Swarm has no task events, so the caller may be a task of Traefik that is newer than the snapshot.
+	p.looks.Do(func() {
+		for _, service := range world.Services {
+			if service.Role == swarm.Proxy {
+				p.model.Touch(service.ID)
+			}
+		}
+	})
+	p.warnings.Do(func() { p.log.Warn("routes refused", zap.Stringer("caller", caller), zap.String("fix", proxyFix)) })
+	http.Error(w, fmt.Sprintf("%s is not a task of a proxy; %s", caller, proxyFix), http.StatusForbidden)
+}
