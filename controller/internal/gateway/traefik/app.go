@@ -67,16 +67,20 @@ func (a *app) addRouter(native *node) {
 	}
 	middlewares := a.references(a.labels, native.at("middlewares"))
 	name, target := nameOf(a.service, native.name), a.targetOf(native)
-	if gateway := a.gatewayFor(target); gateway != "" {
+	gateway := a.gatewayFor(target)
+	if gateway != "" {
 		behind := a.references(a.labels, a.ownService(target).at("middlewares"))
 		middlewares = slices.Concat(middlewares, behind, []string{keyMiddleware(a.service)})
 		a.hintUnused(a.ownService(target))
 		target = gateway
 	} else {
-		// Traefik drops a router whose service is gone. This one then keeps its requests from the app's other routers.
-		a.routers[name+".closed"] = router.with(closedService, "service").with("", "middlewares").with(formatPriority(priority), "priority")
 		a.hintBypass(native, target)
-		target = a.outside(native.at("service"), target)
+		target = a.outside(native, target)
+	}
+	// Traefik drops a router whose service or middleware is gone or broken. A twin just below it then
+	// keeps its requests from the app's other routers.
+	if mayBreak := gateway == "" || len(middlewares) > 1; mayBreak && len(a.http.at("routers").children) > 1 {
+		a.routers[name+".closed"] = router.with(closedService, "service").with("", "middlewares").with(formatPriority(priority), "priority")
 	}
 	a.routers[name] = router.with(target, "service").with(strings.Join(middlewares, ","), "middlewares").with(formatPriority(above(priority)), "priority")
 }

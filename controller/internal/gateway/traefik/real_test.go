@@ -113,7 +113,8 @@ func TestRealTraefikServesGoodAppsBesideBadOnes(t *testing.T) {
 	ranked := site("ranked", "routers.web.priority=500", "routers.web.tls=false", "routers.web.tls.certresolver=le")
 	grpc := site("grpc", "services.s.loadbalancer.server.scheme=h2c")
 	ports := site("ports", "routers.web.service=web", "services.web.loadbalancer.server.port=8080",
-		"routers.admin.rule=Host(`ports`) && Path(`/admin`)", "routers.admin.service=admin", "services.admin.loadbalancer.server.port=9090")
+		"routers.admin.rule=Host(`ports`) && Path(`/admin`)", "routers.admin.service=admin", "services.admin.loadbalancer.server.port=9090",
+		"routers.staff.rule=Host(`ports`) && Path(`/staff`)", "routers.staff.service=web", "routers.staff.middlewares=gone@file")
 	newer := site("newer", "routers.web.rule=Host(`grpc`) || Host(`newer`)")
 	newer.Contested = []model.Contest{{Host: "grpc", Keeper: "grpc"}}
 
@@ -147,6 +148,7 @@ func TestRealTraefikServesGoodAppsBesideBadOnes(t *testing.T) {
 	traefik.answers("http://newer/", reached("HTTP/1.1", newer))
 	traefik.answers("http://ports/", reached("HTTP/1.1", ports))
 	traefik.answers("http://ports/admin", "503")
+	traefik.answers("http://ports/staff", "503")
 	for _, service := range closed {
 		traefik.answers("http://"+service.Name+"/", "404")
 	}
