@@ -17,11 +17,12 @@ import (
 type healthcheckCommand struct {
 	InternalListen string `default:":7071" help:"The controller's address."`
 	AgentListen    string `default:":7072" help:"The agent's address."`
+	ControlListen  string `default:":7081" help:"The gateway's control address."`
 }
 
 func (h *healthcheckCommand) Run(ctx context.Context) error {
 	var failures []error
-	for _, address := range []string{h.InternalListen, h.AgentListen, fmt.Sprint(":", controller.RestarterPort)} {
+	for _, address := range []string{h.InternalListen, h.AgentListen, h.ControlListen, fmt.Sprint(":", controller.RestarterPort)} {
 		err := askHealth(ctx, address)
 		if err == nil {
 			return nil

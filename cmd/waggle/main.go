@@ -35,8 +35,9 @@ type commands struct {
 
 	Run         runCommand         `cmd:"" group:"Run by the stack" help:"Run the controller, on a Swarm manager."`
 	Agent       agentCommand       `cmd:"" group:"Run by the stack" help:"Run the agent that reads a node's CPU and memory counters."`
+	Gateway     gatewayCommand     `cmd:"" group:"Run by the stack" help:"Run the optional HTTP gateway, which wakes sleeping services."`
 	Restarter   restarterCommand   `cmd:"" group:"Run by the stack" help:"Run the optional service that stops a node's slow tasks, for outlier=restart."`
-	Healthcheck healthcheckCommand `cmd:"" group:"Run by the stack" help:"Ask the controller, agent or restarter in this container whether it is well."`
+	Healthcheck healthcheckCommand `cmd:"" group:"Run by the stack" help:"Ask the controller, agent, gateway or restarter in this container whether it is well."`
 
 	Completion completionCommand `cmd:"" help:"Print the script that completes commands in bash, zsh or fish."`
 	Complete   completeCommand   `cmd:"" hidden:""`

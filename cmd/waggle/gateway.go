@@ -1,0 +1,58 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/netip"
+	"strings"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/waggle/waggle/controller"
+)
+
+type gatewayCommand struct {
+	Listen         string        `default:":7080" help:"Address for the apps' requests."`
+	ControlListen  string        `default:":7081" help:"Address for the leader's calls and the healthcheck."`
+	PrivateSubnet  string        `default:"10.213.16.0/20" help:"Subnet of Waggle's private network. Routes are taken only from there."`
+	TrustedProxies []string      `placeholder:"CIDR" help:"Subnets or addresses of the proxies whose X-Forwarded headers are passed on."`
+	Drain          time.Duration `default:"25s" help:"How long requests in hand may take once the gateway is told to stop."`
+	logFlags
+}
+
+func (g *gatewayCommand) Run(ctx context.Context, c console) error {
+	config, err := g.config()
+	if err != nil {
+		return usageError{err}
+	}
+	return g.logged(c, "gateway", func(log *zap.Logger) error { return controller.RunGateway(ctx, config, log) })
+}
+
+func (g *gatewayCommand) config() (controller.GatewayConfig, error) {
+	config := controller.GatewayConfig{Listen: g.Listen, ControlListen: g.ControlListen, Drain: g.Drain}
+	if g.Drain < 0 {
+		return config, errors.New("--drain cannot be negative")
+	}
+	private, err := netip.ParsePrefix(g.PrivateSubnet)
+	if err != nil {
+		return config, fmt.Errorf("--private-subnet: %q is not a subnet such as 10.213.16.0/20", g.PrivateSubnet)
+	}
+	config.PrivateSubnet = private
+	for _, text := range g.TrustedProxies {
+		proxies, err := parseSubnetOrAddress(strings.TrimSpace(text))
+		if err != nil {
+			return config, fmt.Errorf("--trusted-proxies: %q is neither an address nor a subnet such as 10.0.1.0/24", text)
+		}
+		config.TrustedProxies = append(config.TrustedProxies, proxies)
+	}
+	return config, nil
+}
+
+func parseSubnetOrAddress(text string) (netip.Prefix, error) {
+	if address, err := netip.ParseAddr(text); err == nil {
+		return address.Unmap().Prefix(address.Unmap().BitLen())
+	}
+	return netip.ParsePrefix(text)
+}

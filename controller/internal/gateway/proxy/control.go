@@ -1,0 +1,159 @@
+package proxy
+
+import (
+	"context"
+	"encoding/json"
+	"net"
+	"net/http"
+	"net/netip"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/waggle/waggle/controller/internal/gateway/protocol"
+	"github.com/waggle/waggle/pkg/serve"
+)
+
+func (g *Gateway) serveControl(ctx context.Context, port net.Listener) error {
+	routes := http.NewServeMux()
+	routes.HandleFunc("POST "+protocol.Path, g.serveExchange)
+	routes.HandleFunc("GET /healthz", g.serveHealth)
+	server := &http.Server{
+		Handler:        routes,
+		ReadTimeout:    10 * time.Second,
+		WriteTimeout:   10 * time.Second,
+		IdleTimeout:    time.Minute,
+		MaxHeaderBytes: 8 << 10,
+		ErrorLog:       g.libraryLog,
+	}
+	return serve.Run(ctx, server, port, serve.Limits{Connections: 256, Unfinished: 2 * protocol.MaxBody})
+}
+
+func (g *Gateway) serveHealth(w http.ResponseWriter, r *http.Request) {
+	local, remote := ends(r)
+	switch {
+	case !remote.IsLoopback() && !g.private(local, remote):
+		http.Error(w, "only for this container", http.StatusForbidden)
+	case g.table.Load() == nil:
+		http.Error(w, "no leader has sent a table yet", http.StatusServiceUnavailable)
+	}
+}
+
+func (g *Gateway) serveExchange(w http.ResponseWriter, r *http.Request) {
+	local, remote := ends(r)
+	if !g.private(local, remote) {
+		g.strangerLog.Do(func() {
+			g.log.Warn("refused a table from outside --private-subnet", zap.Stringer("from", remote),
+				zap.Stringer("to", local), zap.Stringer("subnet", g.config.PrivateSubnet))
+		})
+		http.Error(w, "the call did not come over the gateway's --private-subnet", http.StatusForbidden)
+		return
+	}
+	var update protocol.Update
+	if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, protocol.MaxBody)).Decode(&update); err != nil {
+		http.Error(w, "cannot read the update", http.StatusBadRequest)
+		return
+	}
+	w.Header().Set("Content-Type", "application/json")
+	_ = json.NewEncoder(w).Encode(g.exchange(update)) // the next serial tells the leader of a lost report
+}
+
+// private needs both ends, because an app on the gateway's other network can give itself any address.
+func (g *Gateway) private(local, remote netip.Addr) bool {
+	return g.config.PrivateSubnet.Contains(local) && g.config.PrivateSubnet.Contains(remote)
+}
+
+func ends(r *http.Request) (local, remote netip.Addr) {
+	ours, _ := r.Context().Value(http.LocalAddrContextKey).(net.Addr)
+	theirs, _ := netip.ParseAddrPort(r.RemoteAddr) // a failure gives the zero address, which is in no subnet
+	return addressOf(ours), theirs.Addr().Unmap()
+}
+
+func (g *Gateway) exchange(update protocol.Update) protocol.Report {
+	g.leader.Lock()
+	defer g.leader.Unlock()
+	now := time.Now()
+	if update.Table != nil {
+		g.install(*update.Table, now)
+	}
+	if g.silent {
+		g.log.Info("a leader is calling again")
+		g.setSilent(false, now)
+	}
+	g.serial++
+	report := protocol.Report{Serial: g.serial, Span: now.Sub(g.lastReport), Routes: []protocol.Traffic{}}
+	g.lastReport = now
+	current := g.table.Load()
+	if current == nil {
+		return report
+	}
+	report.Version = current.version
+	for _, route := range current.routes {
+		if traffic, worthTelling := route.report(now); worthTelling {
+			report.Routes = append(report.Routes, traffic)
+		}
+	}
+	return report
+}
+
+// install needs the leader's lock. A service keeps its waiting requests and its counts from table to table.
+func (g *Gateway) install(given protocol.Table, now time.Time) {
+	var before map[string]*route
+	previous := g.table.Load()
+	if previous != nil {
+		before = previous.routes
+	}
+	next := newTable(given.Version)
+	for _, spec := range given.Routes {
+		kept := before[spec.Service]
+		if kept == nil {
+			kept = &route{limits: &g.limits, allHeld: &g.held, prober: g.prober}
+		}
+		kept.update(spec, now)
+		next.add(spec, kept)
+	}
+	g.table.Store(next)
+	for service, route := range before {
+		if next.routes[service] == nil {
+			route.remove(now)
+		}
+	}
+	if previous == nil {
+		g.log.Info("got the first table", zap.Int("routes", len(given.Routes)))
+		close(g.firstTable)
+	}
+}
+
+// watchLeader reopens closed tasks when no leader calls, since nobody would then wake their service.
+func (g *Gateway) watchLeader(ctx context.Context) {
+	tick := time.NewTicker(250 * time.Millisecond)
+	defer tick.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-tick.C:
+			g.checkLeader(time.Now())
+		}
+	}
+}
+
+func (g *Gateway) checkLeader(now time.Time) {
+	g.leader.Lock()
+	defer g.leader.Unlock()
+	if g.silent || now.Sub(g.lastReport) < protocol.ClosedFor {
+		return
+	}
+	g.log.Warn("no leader is calling, so no service can wake; awake ones are served from the last table",
+		zap.Duration("for", protocol.ClosedFor), zap.Bool("has_table", g.table.Load() != nil))
+	g.setSilent(true, now)
+}
+
+func (g *Gateway) setSilent(silent bool, now time.Time) {
+	g.silent = silent
+	if current := g.table.Load(); current != nil {
+		for _, route := range current.routes {
+			route.setLeaderless(silent, now)
+		}
+	}
+}

@@ -1,0 +1,162 @@
+// Package proxy is the gateway's data plane. It routes each request by the leader's table, holds it
+// until a task of its service accepts it, and tells the leader what it has seen.
+//
+// A request is matched in table.go, waits in queue.go, and is sent in forward.go.
+package proxy
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"net"
+	"net/http"
+	"net/netip"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"go.uber.org/zap"
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/time/rate"
+)
+
+// Config is what an operator sets.
+type Config struct {
+	// PrivateSubnet is the network that only Waggle's own services are on.
+	PrivateSubnet netip.Prefix
+	// TrustedProxies may state a client's address.
+	TrustedProxies []netip.Prefix
+	// Drain is how long the requests in hand get once the gateway is told to stop.
+	Drain time.Duration
+}
+
+// Gateway is one replica of the gateway.
+type Gateway struct {
+	config     Config
+	limits     limits
+	log        *zap.Logger
+	libraryLog *log.Logger // for net/http, which complains of what clients do
+	upstream   *upstream
+	prober     *prober
+
+	table      atomic.Pointer[table]
+	firstTable chan struct{} // closed once there is a table
+	held       atomic.Int64
+	draining   atomic.Bool
+
+	// Strangers and broken apps cause these lines, so they must not be able to fill the log.
+	strangerLog, failureLog rate.Sometimes
+
+	// leader guards the rest, and makes a change of table and its report one step.
+	leader     sync.Mutex
+	serial     uint64
+	lastReport time.Time
+	silent     bool
+}
+
+// New makes a gateway that has no table yet.
+func New(config Config, log *zap.Logger) *Gateway {
+	return newGateway(config, statedLimits(), log)
+}
+
+func newGateway(config Config, limits limits, log *zap.Logger) *Gateway {
+	libraryLog, _ := zap.NewStdLogAt(log, zap.DebugLevel) // it fails only for an unknown level
+	return &Gateway{
+		config:      config,
+		limits:      limits,
+		log:         log,
+		libraryLog:  libraryLog,
+		upstream:    newUpstream(limits.response),
+		prober:      newProber(),
+		firstTable:  make(chan struct{}),
+		strangerLog: rate.Sometimes{Interval: time.Minute},
+		failureLog:  rate.Sometimes{Interval: time.Second},
+		lastReport:  time.Now(),
+	}
+}
+
+// Run serves apps' requests and the leader's until the context ends, and then drains.
+func (g *Gateway) Run(ctx context.Context, traffic, control net.Listener) error {
+	defer g.retire()
+	parts, ctx := errgroup.WithContext(ctx)
+	// The leader must hear of the requests in hand to the end, or it could put their service to sleep.
+	untilDrained, drained := context.WithCancel(context.WithoutCancel(ctx))
+	parts.Go(func() error {
+		defer drained()
+		return g.serveTraffic(ctx, traffic)
+	})
+	parts.Go(func() error { return g.serveControl(untilDrained, control) })
+	parts.Go(func() error {
+		g.watchLeader(untilDrained)
+		return nil
+	})
+	return parts.Wait()
+}
+
+func (g *Gateway) serveTraffic(ctx context.Context, socket net.Listener) error {
+	requests, cutRequests := context.WithCancel(context.WithoutCancel(ctx))
+	defer cutRequests()
+	port := &listener{Listener: socket, limits: g.limits}
+	server := g.trafficServer(requests)
+	defer func() { _ = server.Close() }()
+
+	ended := make(chan error, 1)
+	go func() { ended <- server.Serve(port) }()
+	select {
+	case err := <-ended:
+		return fmt.Errorf("serve requests: %w", err)
+	case <-ctx.Done():
+	}
+
+	g.log.Info("draining", zap.Duration("limit", g.config.Drain))
+	g.draining.Store(true)
+	deadline, cancel := context.WithTimeout(requests, g.config.Drain)
+	defer cancel()
+	time.Sleep(min(g.limits.lameDuck, g.config.Drain/2))
+	_ = server.Shutdown(deadline) // it overlooks hijacked connections, so the port has the last word
+	if err := port.awaitEmpty(deadline); errors.Is(err, context.DeadlineExceeded) {
+		g.log.Warn("cutting the connections that outlasted --drain", zap.Int64("connections", port.open.Load()))
+		cutRequests()
+		lastWords, cancel := context.WithTimeout(context.WithoutCancel(ctx), 250*time.Millisecond)
+		defer cancel()
+		_ = port.awaitEmpty(lastWords) // for the held requests' 503
+	}
+	return nil
+}
+
+func (g *Gateway) trafficServer(requests context.Context) *http.Server {
+	var protocols http.Protocols
+	protocols.SetHTTP1(true)
+	protocols.SetUnencryptedHTTP2(true)
+	return &http.Server{
+		Handler:           http.HandlerFunc(g.serve),
+		Protocols:         &protocols,
+		MaxHeaderBytes:    maxHeaderBytes,
+		ReadHeaderTimeout: g.limits.header,
+		IdleTimeout:       idleTimeout,
+		HTTP2: &http.HTTP2Config{
+			MaxConcurrentStreams:      maxStreams,
+			MaxReceiveBufferPerStream: streamBuffer,
+			// With less, the unread bodies of held requests would stop the connection's other streams.
+			MaxReceiveBufferPerConnection: maxStreams * streamBuffer,
+		},
+		ErrorLog:    g.libraryLog,
+		BaseContext: func(net.Listener) context.Context { return requests },
+		ConnContext: func(ctx context.Context, c net.Conn) context.Context {
+			return context.WithValue(ctx, clientKey{}, c)
+		},
+	}
+}
+
+// retire ends the probes and the connections to tasks.
+func (g *Gateway) retire() {
+	g.leader.Lock()
+	defer g.leader.Unlock()
+	if last := g.table.Load(); last != nil {
+		for _, route := range last.routes {
+			route.remove(time.Now())
+		}
+	}
+	g.upstream.close()
+}

@@ -1,0 +1,63 @@
+package proxy
+
+import (
+	"context"
+	"net"
+	"time"
+
+	"golang.org/x/time/rate"
+)
+
+const (
+	// Probes overlap, because a SYN that is lost on a young overlay network is only sent again after a second.
+	probeEvery   = 50 * time.Millisecond
+	probeTimeout = 500 * time.Millisecond
+	// After eagerFor, a task for which no request waits is probed once in slowProbeEvery.
+	eagerFor       = time.Minute
+	slowProbeEvery = time.Second
+	// probesPerSecond bounds the probes for waiting requests, and again all others.
+	probesPerSecond = 1000
+)
+
+// prober finds out when tasks accept connections.
+type prober struct {
+	dial             func(ctx context.Context, network, address string) (net.Conn, error)
+	urgent, leisured *rate.Limiter
+}
+
+func newProber() *prober {
+	return &prober{
+		dial:     (&net.Dialer{Timeout: probeTimeout, KeepAlive: -1}).DialContext,
+		urgent:   rate.NewLimiter(probesPerSecond, probesPerSecond/4),
+		leisured: rate.NewLimiter(probesPerSecond, probesPerSecond/4),
+	}
+}
+
+// watch probes an address until the context ends, and tells each result.
+func (p *prober) watch(ctx context.Context, address string, awaited func() bool, tell func(accepted bool)) {
+	tick := time.NewTicker(probeEvery)
+	defer tick.Stop()
+	began := time.Now()
+	var last time.Time
+	for {
+		due := time.Since(began) < eagerFor || time.Since(last) >= slowProbeEvery
+		if (awaited() && p.urgent.Allow()) || (due && p.leisured.Allow()) {
+			last = time.Now()
+			go func() { tell(p.accepts(ctx, address)) }()
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-tick.C:
+		}
+	}
+}
+
+func (p *prober) accepts(ctx context.Context, address string) bool {
+	c, err := p.dial(ctx, "tcp", address)
+	if err != nil {
+		return false
+	}
+	_ = c.Close()
+	return true
+}

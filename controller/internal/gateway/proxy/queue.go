@@ -1,0 +1,289 @@
+package proxy
+
+import (
+	"container/list"
+	"math"
+	"net/http"
+	"time"
+)
+
+const (
+	// oldestEvery gives the oldest waiting request one turn in so many. The newest get the others,
+	// because they can still be answered in good time.
+	oldestEvery = 8
+	// recheckEvery is how often a throttled queue is looked at when no response sets it moving.
+	recheckEvery = 100 * time.Millisecond
+)
+
+// ticket is one request's place in its route, whose lock guards it.
+type ticket struct {
+	ignored  bool
+	deadline time.Time
+	// arrival is by the route's readyClock, and waited is the time from then until it got a task.
+	arrival, waited time.Duration
+	measured        bool
+
+	// While the ticket waits, it has a place. Then it gets a task or a refusal, and decided is closed.
+	place   *list.Element
+	decided chan struct{}
+	task    *task
+	refusal *refusal
+
+	sent time.Time
+	// crowd is the number of its task's unanswered requests when it was sent, itself included.
+	crowd      int
+	unanswered *list.Element
+	streaming  bool
+}
+
+// arrive gives the ticket a task, a refusal or a place. For a place, it returns the ticket's decided.
+func (r *route) arrive(t *ticket, request *http.Request, now time.Time) <-chan struct{} {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	t.deadline = now.Add(r.spec.Hold)
+	t.arrival = r.readyClock(now)
+	if !t.ignored {
+		r.tally.arrived++
+		r.tally.lastActive = now
+		if r.open == 0 && r.tally.waker == nil {
+			r.tally.waker = describe(request)
+		}
+	}
+	return r.admit(t, now)
+}
+
+// retry is arrive for a ticket of which nothing reached its task.
+func (r *route) retry(t *ticket, refused bool, now time.Time) <-chan struct{} {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	failed := t.task
+	r.unassign(t)
+	if refused {
+		r.distrust(failed, now)
+	}
+	r.dispatch(now)
+	return r.admit(t, now)
+}
+
+func (r *route) admit(t *ticket, now time.Time) <-chan struct{} {
+	softLimit := r.softLimit(now)
+	if t.ignored {
+		softLimit = math.MaxInt
+	}
+	if chosen := r.pick(softLimit, now); chosen != nil {
+		r.assign(t, chosen, now)
+		return nil
+	}
+	t.refusal = r.hopeless(t)
+	if t.refusal != nil {
+		return nil
+	}
+	held := r.waiting.Len()
+	if held >= r.limits.heldPerRoute || (held >= r.limits.reserved && r.allHeld.Load() >= int64(r.limits.held)) {
+		t.refusal = tooMany
+		return nil
+	}
+	t.decided = make(chan struct{})
+	t.place = r.waiting.PushBack(t)
+	r.allHeld.Add(1)
+	if !t.ignored {
+		r.tally.waiting++
+	}
+	r.recheckSoon()
+	return t.decided
+}
+
+// hopeless says why a ticket should not wait. A task that no probe has tried yet may well be ready.
+func (r *route) hopeless(t *ticket) *refusal {
+	switch {
+	case len(r.ready) > 0 || r.untried > 0:
+		return nil
+	case r.spec.Off != "":
+		return refusalFor(r.spec.Off)
+	case t.ignored:
+		return asleep
+	}
+	return nil
+}
+
+func (r *route) turnAwayHopeless() {
+	if len(r.ready) > 0 {
+		return
+	}
+	for next := r.waiting.Front(); next != nil; {
+		t := next.Value.(*ticket)
+		next = next.Next()
+		t.refusal = r.hopeless(t)
+		if t.refusal != nil {
+			r.dequeue(t)
+		}
+	}
+}
+
+// dispatch gives waiting tickets to the tasks that have room.
+func (r *route) dispatch(now time.Time) {
+	for r.waiting.Len() > 0 {
+		chosen := r.pick(r.softLimit(now), now)
+		if chosen == nil {
+			r.recheckSoon()
+			return
+		}
+		r.released++
+		next := r.waiting.Back()
+		if r.released%oldestEvery == 0 {
+			next = r.waiting.Front()
+		}
+		t := next.Value.(*ticket)
+		r.assign(t, chosen, now)
+		r.dequeue(t)
+	}
+}
+
+// recheckSoon is needed because time alone can lift the soft limit.
+func (r *route) recheckSoon() {
+	if r.recheck != nil || len(r.ready) == 0 || !r.throttle.engaged {
+		return
+	}
+	r.recheck = time.AfterFunc(recheckEvery, func() {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.recheck = nil
+		r.dispatch(time.Now())
+	})
+}
+
+func (r *route) softLimit(now time.Time) int {
+	return r.throttle.limit(r.spec.Queue, r.waiting.Len() > 0, now)
+}
+
+// pick gives the ready task with the fewest requests in flight, among those with room.
+func (r *route) pick(softLimit int, now time.Time) *task {
+	var best *task
+	longAgo := now.Add(-r.throttle.horizon())
+	for i := range r.ready {
+		t := r.ready[(r.turn+i)%len(r.ready)]
+		t.forgetSentBefore(longAgo)
+		if t.unanswered.Len() >= softLimit || (r.spec.Limit > 0 && t.inFlight >= r.spec.Limit) {
+			continue
+		}
+		if best == nil || t.inFlight < best.inFlight {
+			best = t
+		}
+	}
+	return best
+}
+
+// forgetSentBefore keeps long polls from using up the soft limit.
+func (t *task) forgetSentBefore(limit time.Time) {
+	for t.unanswered.Len() > 0 {
+		oldest := t.unanswered.Front().Value.(*ticket)
+		if !oldest.sent.Before(limit) {
+			return
+		}
+		t.forget(oldest)
+	}
+}
+
+func (t *task) forget(sent *ticket) {
+	if sent.unanswered != nil {
+		t.unanswered.Remove(sent.unanswered)
+		sent.unanswered = nil
+	}
+}
+
+func (r *route) assign(t *ticket, to *task, now time.Time) {
+	r.turn++
+	to.inFlight++
+	t.task = to
+	t.sent = now
+	if t.ignored {
+		return
+	}
+	t.unanswered = to.unanswered.PushBack(t)
+	t.crowd = to.unanswered.Len()
+	r.tally.inFlight++
+	r.measureWait(t, now)
+}
+
+func (r *route) unassign(t *ticket) {
+	t.task.inFlight--
+	t.task.forget(t)
+	t.task = nil
+	if t.ignored {
+		return
+	}
+	r.tally.inFlight--
+	if t.streaming {
+		r.tally.streams--
+	}
+}
+
+func (r *route) dequeue(t *ticket) {
+	r.waiting.Remove(t.place)
+	t.place = nil
+	r.allHeld.Add(-1)
+	if !t.ignored {
+		r.tally.waiting--
+	}
+	close(t.decided)
+}
+
+// measureWait counts a request once, however many tasks it tries.
+func (r *route) measureWait(t *ticket, now time.Time) {
+	if t.measured || t.ignored {
+		return
+	}
+	t.measured = true
+	t.waited = max(0, r.readyClock(now)-t.arrival)
+	r.tally.waits.add(t.waited, r.spec.Percentiles)
+}
+
+// giveUp ends a ticket's wait, unless it has just been decided.
+func (r *route) giveUp(t *ticket, why *refusal, now time.Time) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	// The waiting page is for a wake. In an overload, a browser waits like any client.
+	if t.place == nil || (why == waking && len(r.ready) > 0) {
+		return
+	}
+	if len(r.ready) > 0 {
+		r.measureWait(t, now)
+	}
+	t.refusal = why
+	r.dequeue(t)
+}
+
+// answered notes that the ticket's response has begun.
+func (r *route) answered(t *ticket, status int, now time.Time) {
+	if t.ignored {
+		return
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	took := now.Sub(t.sent)
+	t.streaming = true
+	t.task.forget(t)
+	r.tally.streams++
+	r.tally.responses.add(took, r.spec.Percentiles)
+	// A failure, such as a request that the app shed, says nothing of how fast it works.
+	if status < http.StatusInternalServerError {
+		r.throttle.observe(t.crowd, took, now)
+	}
+	r.dispatch(now)
+}
+
+// leave ends a ticket that no longer waits.
+func (r *route) leave(t *ticket, now time.Time) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if !t.ignored {
+		r.tally.lastActive = now
+		if t.refusal != nil && t.refusal != abandoned {
+			r.tally.refused++
+		}
+	}
+	if t.task != nil {
+		r.unassign(t)
+		r.dispatch(now)
+	}
+}

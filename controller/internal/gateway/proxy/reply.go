@@ -1,0 +1,77 @@
+package proxy
+
+import (
+	"bufio"
+	"net"
+	"net/http"
+	"time"
+)
+
+// reply is the client's side of a request: it bounds a slow client, and says when the connection must end.
+type reply struct {
+	http.ResponseWriter
+	control  *http.ResponseController
+	gateway  *Gateway
+	body     *body // nil if the request has none
+	http2    bool
+	hijacked bool
+}
+
+func (w *reply) open(to http.ResponseWriter, r *http.Request, g *Gateway) {
+	*w = reply{ResponseWriter: to, control: http.NewResponseController(to), gateway: g, http2: r.ProtoMajor == 2}
+	if r.ContentLength == 0 {
+		return
+	}
+	_ = w.control.EnableFullDuplex() // both of net/http's servers can
+	w.body = &body{source: r.Body, control: w.control, stall: g.limits.stall, mayPause: w.http2 && isGRPC(r)}
+}
+
+func (w *reply) close() {
+	if w.body != nil && !w.hijacked {
+		w.body.finish()
+	}
+	if w.http2 {
+		w.boundStream() // for what is still in net/http's buffer
+	}
+}
+
+func (w *reply) WriteHeader(status int) {
+	if status >= http.StatusOK {
+		header := w.Header()
+		if _, stated := header["Content-Type"]; !stated {
+			header["Content-Type"] = nil // or net/http would guess one
+		}
+		// The rest of an unread body must never be taken for the next request.
+		unread := w.body != nil && !w.body.answerBegins()
+		if (unread && !w.http2) || w.gateway.draining.Load() {
+			header.Set("Connection", "close")
+		}
+	}
+	w.ResponseWriter.WriteHeader(status)
+}
+
+// Write bounds an HTTP/2 client that keeps its connection moving but not this stream. client.Write bounds the others.
+func (w *reply) Write(data []byte) (int, error) {
+	if w.http2 {
+		defer w.boundStream()()
+	}
+	return w.ResponseWriter.Write(data)
+}
+
+func (w *reply) FlushError() error {
+	if w.http2 {
+		defer w.boundStream()()
+	}
+	return w.control.Flush()
+}
+
+func (w *reply) boundStream() (lift func()) {
+	_ = w.control.SetWriteDeadline(time.Now().Add(w.gateway.limits.stall))
+	return func() { _ = w.control.SetWriteDeadline(time.Time{}) }
+}
+
+func (w *reply) Hijack() (net.Conn, *bufio.ReadWriter, error) {
+	c, buffered, err := w.control.Hijack()
+	w.hijacked = err == nil
+	return c, buffered, err
+}

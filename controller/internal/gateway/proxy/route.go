@@ -1,0 +1,186 @@
+package proxy
+
+import (
+	"container/list"
+	"context"
+	"net/netip"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/waggle/waggle/controller/internal/gateway/protocol"
+)
+
+// route is the state of one service: its tasks, its waiting requests and its counts.
+// One lock guards it all, so a request is either counted before a task closes or never sent to it.
+type route struct {
+	limits  *limits
+	allHeld *atomic.Int64
+	prober  *prober
+
+	mu         sync.Mutex
+	spec       protocol.Route
+	tasks      []*task
+	leaderless bool // Closed has lapsed
+
+	// settle derives these from the tasks.
+	open, untried int
+	ready         []*task
+	// readyFor is the time for which the route had a ready task, up to settled.
+	readyFor      time.Duration
+	settled       time.Time
+	refusingSince time.Time
+
+	waiting  list.List // of *ticket, the oldest first
+	turn     int       // spreads the requests over tasks that tie
+	released int       // counts those that left the queue for a task
+	recheck  *time.Timer
+	throttle throttle
+	tally    tally
+}
+
+// task is guarded by its route's lock, but for the fields that never change.
+type task struct {
+	id      string
+	address netip.AddrPort
+	host    string // the address, as text
+
+	closed, gone bool
+	// accepts is true from a probe that connects until a request that cannot. Before any probe ends, tried is false.
+	accepts, tried bool
+	stopProbing    context.CancelFunc
+
+	inFlight int
+	// unanswered has the tickets that the throttle counts, the oldest first.
+	unanswered list.List
+}
+
+func (r *route) update(spec protocol.Route, now time.Time) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if spec.Wanted > r.spec.Wanted {
+		r.throttle.expectTasks(now)
+	}
+	r.spec = spec
+	r.setTasks(spec.Tasks)
+	r.settle(now)
+}
+
+// remove turns away the waiting requests, and those that found the route just before it left the table.
+func (r *route) remove(now time.Time) {
+	r.update(protocol.Route{Off: protocol.Unavailable}, now)
+}
+
+func (r *route) setLeaderless(leaderless bool, now time.Time) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.leaderless = leaderless
+	r.settle(now)
+}
+
+func (r *route) setTasks(listed []protocol.Task) {
+	before := make(map[protocol.Task]*task, len(r.tasks))
+	for _, t := range r.tasks {
+		before[protocol.Task{ID: t.id, Address: t.address}] = t
+		t.gone = true
+	}
+	tasks := make([]*task, 0, len(listed))
+	for _, given := range listed {
+		t := before[protocol.Task{ID: given.ID, Address: given.Address}]
+		if t == nil {
+			t = &task{id: given.ID, address: given.Address, host: given.Address.String()}
+			r.startProbing(t)
+		}
+		t.gone = false
+		t.closed = given.Closed
+		tasks = append(tasks, t)
+	}
+	for _, t := range r.tasks {
+		if t.gone {
+			t.stopProbing()
+		}
+	}
+	r.tasks = tasks
+}
+
+func (r *route) startProbing(t *task) {
+	ctx, stop := context.WithCancel(context.Background())
+	t.stopProbing = stop
+	go r.prober.watch(ctx, t.host, r.hasWaiting, func(accepted bool) { r.probed(ctx, t, accepted) })
+}
+
+func (r *route) hasWaiting() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.waiting.Len() > 0
+}
+
+func (r *route) probed(probing context.Context, t *task, accepted bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if probing.Err() != nil || (t.tried && !accepted) {
+		return
+	}
+	t.tried = true
+	t.accepts = accepted
+	if accepted {
+		t.stopProbing()
+	}
+	r.settle(time.Now())
+}
+
+// distrust takes a task that refused a connection out of use, until a probe connects.
+func (r *route) distrust(t *task, now time.Time) {
+	if !t.accepts || t.gone {
+		return
+	}
+	t.accepts = false
+	r.startProbing(t)
+	r.settle(now)
+}
+
+// settle follows any change of the spec or of a task.
+func (r *route) settle(now time.Time) {
+	r.readyFor = r.readyClock(now)
+	r.settled = now
+	r.open = 0
+	r.untried = 0
+	r.ready = nil
+	accepting := 0
+	for _, t := range r.tasks {
+		if t.accepts {
+			accepting++
+		}
+		if t.closed && !r.leaderless {
+			continue
+		}
+		r.open++
+		if t.accepts {
+			r.ready = append(r.ready, t)
+		}
+		if !t.tried {
+			r.untried++
+		}
+	}
+
+	switch {
+	case len(r.tasks) == 0 || accepting > 0:
+		r.refusingSince = time.Time{}
+	case r.refusingSince.IsZero():
+		r.refusingSince = now
+	}
+	if r.open > 0 {
+		r.tally.waker = nil
+	}
+	r.throttle.setShort(r.spec.Wanted > len(r.ready), now)
+	r.turnAwayHopeless()
+	r.dispatch(now)
+}
+
+// readyClock runs only while the route has a ready task, so a wait measured by it leaves a wake out.
+func (r *route) readyClock(now time.Time) time.Duration {
+	if len(r.ready) == 0 {
+		return r.readyFor
+	}
+	return r.readyFor + max(0, now.Sub(r.settled))
+}
