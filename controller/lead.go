@@ -10,6 +10,7 @@ import (
 
 	"github.com/waggle/waggle/controller/internal/gateway/hub"
 	"github.com/waggle/waggle/controller/internal/monitor/metrics"
+	"github.com/waggle/waggle/controller/internal/monitor/webhook"
 	"github.com/waggle/waggle/controller/internal/outlier"
 	"github.com/waggle/waggle/controller/internal/outlier/restarter"
 	"github.com/waggle/waggle/controller/internal/scaler"
@@ -71,7 +72,8 @@ func (c *controller) lead(ctx context.Context) {
 	if c.sender != nil {
 		watcher := c.sender.Watch()
 		loop.Observers = append(loop.Observers, watcher)
-		parts.Go(func() { watcher.Run(ctx, c.docker.NodeID(), c.model.Snapshot, outside.Status) })
+		health := webhook.Outside{Sources: outside.Status, Gateways: gateways.Gateways}
+		parts.Go(func() { watcher.Run(ctx, c.docker.NodeID(), c.model.Snapshot, health) })
 	}
 	parts.Go(func() { source.Poll(ctx, counters, c.model.Snapshot, samples) })
 	parts.Go(func() { outside.Run(ctx, c.model.Snapshot, samples) })

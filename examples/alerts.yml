@@ -39,6 +39,13 @@ groups:
         annotations:
           summary: "The source {{ $labels.source }} is failing, so the services that read it cannot follow it."
 
+      - alert: WaggleGatewayDown
+        expr: min by (node) (waggle_gateway_healthy) == 0
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "The gateway on {{ $labels.node }} does not answer the leader, so its requests wake no service."
+
       - alert: WaggleInvalidLabels
         expr: max by (service) (waggle_label_problems{kind="invalid"}) > 0
         for: 5m

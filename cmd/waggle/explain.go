@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -34,6 +35,10 @@ func printExplanation(p *page, e api.Explanation) {
 	if e.Numbers != nil {
 		p.line("%s", numbersLine(*e.Numbers))
 	}
+	if e.HTTP != nil && e.Decision != nil {
+		p.section("Behind the gateway", []string{routedLine(e.HTTP, e.Decision.From, e.Decision.Running, e.At)})
+	}
+	p.section("Gateways", gatewayLines(slices.DeleteFunc(slices.Clone(e.Gateways), func(g api.Gateway) bool { return g.Healthy })))
 	if e.Gap != nil {
 		p.gap()
 		p.line("This lies in a gap that began at %s. %s", stamp(e.Gap.At), e.Gap.Why)
@@ -53,6 +58,9 @@ func printExplanation(p *page, e api.Explanation) {
 		title := fmt.Sprintf("Last scaled at %s, %s before", stamp(e.Scaling.At), span(e.At.Sub(e.Scaling.At)))
 		p.section(title, decisionLines(*e.Scaling.Decision, scaledLast))
 	}
+	if e.Wake != nil && (e.Scaling == nil || !e.Wake.At.Equal(e.Scaling.At)) {
+		p.section(fmt.Sprintf("Last woken at %s, %s before", stamp(e.Wake.At), span(e.At.Sub(e.Wake.At))), []string{e.Wake.Why})
+	}
 	if e.Policy != nil {
 		p.section("Policy", sentences(e.Policy.Why))
 	}
@@ -63,7 +71,11 @@ func printExplanation(p *page, e api.Explanation) {
 func decisionLines(d api.Decision, withOutlook bool) []string {
 	lines := []string{fmt.Sprintf("%s [%s]", d.Why, d.Reason)}
 	for _, r := range d.Readings {
-		lines = append(lines, fmt.Sprintf("- %s, target %s, proposes %d [%s]", readingCell(r), r.Unit.Format(r.Target), r.Proposal, r.Reason))
+		reading := readingCell(r)
+		if r.HasThresholds() {
+			reading += ", target " + r.Unit.Format(r.Target)
+		}
+		lines = append(lines, fmt.Sprintf("- %s, proposes %d [%s]", reading, r.Proposal, r.Reason))
 		if r.Signal != d.Signal { // that one is in the first line
 			lines = append(lines, "  "+r.Why)
 		}

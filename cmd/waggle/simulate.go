@@ -92,6 +92,10 @@ func simulatedPolicy(pairs []string) (*policy.Policy, error) {
 			return nil, fmt.Errorf("--label %s: write key=value, such as cpu.target=70", pair)
 		}
 		key, _ = policy.LabelKey(key)
+		if strings.HasPrefix(key, "autoscale.http.") || strings.HasPrefix(key, "autoscale.concurrency.") {
+			return nil, fmt.Errorf("--label %s: the model has no gateway, so leave out the http.* and concurrency.* labels; "+
+				"waggle replay can try them on a service's history", pair)
+		}
 		service.Labels[key] = value
 	}
 	result := policy.Parse(service, policy.Defaults{})

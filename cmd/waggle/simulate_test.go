@@ -127,6 +127,8 @@ func TestSimulateRefusesBadUsageAndKeepsTheTrace(t *testing.T) {
 	path := saved(t, stepTrace)
 	for flag, want := range map[string]string{
 		"--label=cpu.otu=70":          "did you mean cpu.out",
+		"--label=http.host=a.test":    "the model has no gateway",
+		"--label=concurrency.out=5":   "the model has no gateway",
 		"--label=70":                  "write key=value",
 		"--mean-load=0":               "above 0",
 		"--mean-load=1e9":             "above the limit",

@@ -39,6 +39,8 @@ func printStatus(p *page, status api.Status) {
 	} else {
 		p.line("Total replicas: %d, with no ceiling", status.TotalReplicas)
 	}
+	p.section("Behind the gateway", routedLines(status))
+	p.section("Gateways", gatewayLines(status.Gateways))
 	p.section("Sources", sourceLines(status))
 	p.section("Reports", reportLines(status.Reports))
 	p.section("Slow tasks", outlierLines(status))
@@ -70,6 +72,9 @@ func serviceRow(service api.Service) []string {
 }
 
 func readingCell(r api.Reading) string {
+	if !r.HasThresholds() {
+		return requestsCell(r)
+	}
 	value := "unknown"
 	if r.Value != nil {
 		value = r.Unit.Format(*r.Value)

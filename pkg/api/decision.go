@@ -37,7 +37,8 @@ type Decision struct {
 // Reading is one signal's part in a Decision.
 type Reading struct {
 	Signal string `json:"signal"`
-	// Value is per replica. It is null, never zero, when there is no reading.
+	// Value is per replica, except that of the signal http, which counts all requests in flight
+	// or waiting. It is null, never zero, when there is no reading.
 	Value  *float64    `json:"value"`
 	Unit   policy.Unit `json:"unit"`
 	Out    float64     `json:"out"`
@@ -47,7 +48,7 @@ type Reading struct {
 	Measured int `json:"measured,omitempty"`
 	Tasks    int `json:"tasks,omitempty"`
 	// Waiting and Busy are the messages in the queues, for a signal that reads
-	// queues. Busy is left out where running jobs cannot be seen.
+	// queues, or the requests in the gateway. Busy is left out where running jobs cannot be seen.
 	Waiting *float64 `json:"waiting,omitempty"`
 	Busy    *float64 `json:"busy,omitempty"`
 
@@ -56,6 +57,10 @@ type Reading struct {
 	Why         string  `json:"why,omitempty"`
 	WaitSeconds float64 `json:"wait_seconds,omitempty"`
 }
+
+// HasThresholds is false for the signal http, which only says whether a service is in use.
+// Its Out, In and Target mean nothing.
+func (r Reading) HasThresholds() bool { return r.Signal != policy.HTTPSignal }
 
 // Limit is a rule that changed the proposed count From to To.
 type Limit struct {

@@ -121,7 +121,7 @@ type Series struct {
 	Missing []string       `json:"missing"`
 }
 
-// SignalSeries is one signal's part of a Series, per replica as in a Reading.
+// SignalSeries is one signal's part of a Series, per replica as in a Reading. The signal http has no Out and no In.
 type SignalSeries struct {
 	Signal string      `json:"signal"`
 	Unit   policy.Unit `json:"unit"`
@@ -149,6 +149,11 @@ type Explanation struct {
 	Scaling *Event `json:"scaling"`
 	Write   *Event `json:"write"`
 	Policy  *Event `json:"policy"`
+	// Wake is the last scaling that woke a service behind the gateway. Its Why names the request.
+	Wake *Event `json:"wake,omitempty"`
+	// HTTP and Gateways are as in a Status, for an explanation of the present of a service behind the gateway.
+	HTTP     *HTTP     `json:"http,omitempty"`
+	Gateways []Gateway `json:"gateways,omitempty"`
 	// Gap is set if the time lies in one.
 	Gap *Event `json:"gap"`
 	// Numbers has one step, the one that holds the time.

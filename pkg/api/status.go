@@ -83,7 +83,9 @@ type Gateway struct {
 	Task    string `json:"task"`
 	Node    string `json:"node"`
 	Healthy bool   `json:"healthy"`
-	Error   string `json:"error,omitempty"`
+	// One that is not Healthy has an Error, and a Fix, which is a sentence.
+	Error string `json:"error,omitempty"`
+	Fix   string `json:"fix,omitempty"`
 }
 
 // LabelProblems is what is wrong with one service's labels.

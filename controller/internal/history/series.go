@@ -10,6 +10,7 @@ import (
 
 	"github.com/waggle/waggle/controller/internal/history/store"
 	"github.com/waggle/waggle/pkg/api"
+	"github.com/waggle/waggle/pkg/policy"
 )
 
 // Series gives one service's numbers in at most q.Limit steps.
@@ -55,7 +56,9 @@ func plot(series *api.Series, i int, l level) {
 	if s.Unit != l.unit {
 		return
 	}
-	s.Out[i], s.In[i] = number(l.out), number(l.in)
+	if l.signal != policy.HTTPSignal {
+		s.Out[i], s.In[i] = number(l.out), number(l.in)
+	}
 	if l.count > 0 {
 		s.Mean[i], s.Peak[i] = number(rounded(l.sum/float64(l.count))), number(rounded(l.peak))
 	}

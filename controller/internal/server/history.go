@@ -56,7 +56,10 @@ func (s *Server) explainPresent(l *leader.Leader) func(context.Context, api.Quer
 		status, err := l.Status(ctx)
 		e.Decision, e.Numbers, e.Gap = nil, nil, nil
 		if i := slices.IndexFunc(status.Services, func(row api.Service) bool { return row.Name == e.Service }); i >= 0 {
-			e.Decision = &status.Services[i].Decision
+			e.Decision, e.HTTP = &status.Services[i].Decision, status.Services[i].HTTP
+		}
+		if e.HTTP != nil {
+			e.Gateways = status.Gateways
 		}
 		if i := slices.IndexFunc(status.LabelProblems, func(row api.LabelProblems) bool { return row.Service == e.Service }); i >= 0 {
 			e.Problems = slices.Concat(status.LabelProblems[i].Problems, status.LabelProblems[i].Hints)

@@ -67,6 +67,8 @@ type checker struct {
 	config    *types.Config
 	variables *variables
 	report    Report
+	// keepers has the service that first claimed each host and path.
+	keepers map[string]string
 }
 
 // Stack loads and merges the files, and checks every service.
@@ -78,7 +80,7 @@ func Stack(in Input) Report {
 		report.Warnings = vars.warnings() // an empty value is often the cause
 		return report
 	}
-	c := checker{in, config, vars, Report{Services: []Service{}, Errors: []Finding{}, Warnings: vars.warnings()}}
+	c := checker{in, config, vars, Report{Services: []Service{}, Errors: []Finding{}, Warnings: vars.warnings()}, map[string]string{}}
 	slices.SortFunc(config.Services, func(a, b types.ServiceConfig) int { return strings.Compare(a.Name, b.Name) })
 	for _, service := range config.Services {
 		c.checkDeployable(service)
@@ -107,6 +109,10 @@ func (c *checker) checkPolicy(s types.ServiceConfig) []string {
 	c.checkStop(s, p)
 	c.checkRestart(s)
 	c.checkReporters(s, p)
+	if p.HTTP != nil {
+		c.checkGateway(s, p)
+		c.hideRoute(p.HTTP)
+	}
 	starts := c.checkSchedules(s, p)
 	for i := range p.Schedules {
 		schedule := &p.Schedules[i]

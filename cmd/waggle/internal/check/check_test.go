@@ -166,6 +166,7 @@ func TestTextFromTheEnvironmentIsNeverRepeated(t *testing.T) {
 			web("", "", "queue.target=1 queue.from=${S}"),
 			web("", "", "prom.a.target=1 prom.a.query=up{key='${S}'}"),
 			web(`environment: {JUDOSCALE_URL: "${S}"},`, "", "rps.target=1"),
+			web("", "", "http.port=80 http.host=${S}.test http.path=/${S} http.ignore=${S},/${S}"),
 			"services: {web: {image: '${S}'}}",
 		} {
 			if got := fmt.Sprint(checked([]string{"S=" + secret}, text)); strings.Contains(strings.ToLower(got), "hunter2") {

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"maps"
 	"net/url"
 	"slices"
 	"strings"
@@ -57,11 +58,17 @@ func (c *checker) checkReporter(s types.ServiceConfig) {
 	if !strings.Contains(address.Path, ".Task.ID") {
 		c.warn(s, "%s does not name the task, so its reports are refused; set it to %s", reportVariable, reportURL)
 	}
-	for name := range s.Networks {
-		if c.config.Networks[name].Name == "waggle" {
-			return
-		}
+	if !c.joinsWaggle(s) {
+		c.warn(s, "it is not on the network waggle, so its reports arrive only if the controller has joined one of its own; %s", joinWaggle)
 	}
-	c.warn(s, "it is not on the network waggle, so its reports arrive only if the controller has joined one of its own; "+
-		"add waggle to its networks, declared with external: true")
+}
+
+const joinWaggle = "add waggle to its networks, declared with external: true"
+
+func (c *checker) joinsWaggle(s types.ServiceConfig) bool {
+	isWaggle := func(name string) bool { return c.config.Networks[name].Name == "waggle" }
+	if len(s.Networks) == 0 {
+		return isWaggle("default")
+	}
+	return slices.ContainsFunc(slices.Collect(maps.Keys(s.Networks)), isWaggle)
 }

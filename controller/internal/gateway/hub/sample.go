@@ -2,7 +2,6 @@ package hub
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -186,12 +185,8 @@ func (a *app) describeActivity(now time.Time, sample *decision.Sample) {
 
 func (a *app) waker(shares []*share) string {
 	for _, s := range shares {
-		switch request := s.latest.Waker; {
-		case request == nil:
-		case request.Agent == "":
-			return fmt.Sprintf("%.16s %.64s", request.Method, request.Path)
-		default:
-			return fmt.Sprintf("%.16s %.64s from %.160s", request.Method, request.Path, request.Agent)
+		if request := s.latest.Waker; request != nil {
+			return describeRequest(request)
 		}
 	}
 	return ""

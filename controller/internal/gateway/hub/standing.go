@@ -2,6 +2,7 @@ package hub
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 	"time"
 
@@ -10,6 +11,10 @@ import (
 	"github.com/waggle/waggle/pkg/api"
 	"github.com/waggle/waggle/pkg/decision"
 )
+
+var errSilent = errors.New("its report is overdue")
+
+const unreachableFix = "See docker service logs waggle_http-gateway, and open the overlay ports between the nodes."
 
 // standing is what the decisions have said of a service.
 type standing struct {
@@ -93,6 +98,13 @@ func (h *Hub) Describe(status *api.Status) {
 	status.Gateways = h.describeGateways(time.Now())
 }
 
+// Gateways gives the health of each replica of the gateway.
+func (h *Hub) Gateways() []api.Gateway {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.describeGateways(time.Now())
+}
+
 func (h *Hub) describeGateways(now time.Time) []api.Gateway {
 	list := []api.Gateway{}
 	for _, g := range h.gateways {
@@ -101,8 +113,8 @@ func (h *Hub) describeGateways(now time.Time) []api.Gateway {
 			continue
 		}
 		entry := api.Gateway{Task: g.id, Node: g.node, Healthy: g.heard(now)}
-		if !entry.Healthy && g.fault != nil {
-			entry.Error = g.fault.Error()
+		if !entry.Healthy {
+			entry.Error, entry.Fix = cmp.Or(g.fault, errSilent).Error(), unreachableFix
 		}
 		list = append(list, entry)
 	}

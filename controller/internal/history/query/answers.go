@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/waggle/waggle/pkg/api"
+	"github.com/waggle/waggle/pkg/decision"
+	"github.com/waggle/waggle/pkg/policy"
 )
 
 // History lists events, and the gaps among them. The query must be complete.
@@ -70,6 +72,9 @@ func (a *Querier) Explain(ctx context.Context, service string, at time.Time) (ap
 	if write := last(2); write != nil && (e.Scaling == nil || write.At.After(e.Scaling.At)) {
 		e.Write = write
 	}
+	if e.Scaling != nil && behindGateway(e.Scaling) {
+		e.Wake = a.lastWake(ctx, e.Scaling)
+	}
 	if found := gaps(parts, at, at, time.Now(), len(missing) == 0); len(found) > 0 {
 		e.Gap = &found[0]
 	}
@@ -78,6 +83,30 @@ func (a *Querier) Explain(ctx context.Context, service string, at time.Time) (ap
 		e.Numbers = &numbers
 	}
 	return e, nil
+}
+
+func behindGateway(scaling *api.Event) bool {
+	isHTTP := func(r api.Reading) bool { return r.Signal == policy.HTTPSignal }
+	return scaling.Decision != nil && slices.ContainsFunc(scaling.Decision.Readings, isHTTP)
+}
+
+// wakeDepth is how many scalings back a wake is looked for, since a store cannot search by reason.
+const wakeDepth = 200
+
+// lastWake gives the wake that a scaling is, or follows. Whose records are missing has been told already.
+func (a *Querier) lastWake(ctx context.Context, scaling *api.Event) *api.Event {
+	if scaling.Reason == string(decision.Wake) {
+		return scaling
+	}
+	q := lastOf(scaling.Service, scaling.At, api.Scaled)
+	q.Limit = wakeDepth
+	parts, _ := a.gather(ctx, Question{Events: []api.Query{q}})
+	for _, e := range slices.Backward(mergeEvents(parts, 0, wakeDepth).Events) {
+		if e.Reason == string(decision.Wake) {
+			return &e
+		}
+	}
+	return nil
 }
 
 func lastOf(service string, until time.Time, kinds ...api.EventKind) api.Query {

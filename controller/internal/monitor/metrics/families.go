@@ -22,6 +22,8 @@ type families struct {
 	wanted, running, least, most           family
 	reason, warning, decisions, scalings   family
 	labels, source, refused, unknownSender family
+	asleep, wakes, gateway                 family
+	requests, turnedAway, waiting          family
 	concern, faults                        family
 }
 
@@ -56,6 +58,12 @@ func newFamilies() *families {
 	f.source = gauge("waggle_source_healthy", "1 while a source answers.", "source", "kind")
 	f.refused = counter("waggle_reports_refused_total", "Refused reports of a service.", "service", "reason")
 	f.unknownSender = counter("waggle_reports_unknown_sender_total", "Reports refused for naming no known task or token.")
+	f.asleep = gauge("waggle_service_asleep", "1 while a service behind the gateway has no replica, and a request would wake it.", "service")
+	f.wakes = counter("waggle_wakes_total", "Times that a request woke a service.", "service")
+	f.requests = counter("waggle_http_requests_total", "Requests that the gateways got for a service, apart from ignored ones.", "service")
+	f.turnedAway = counter("waggle_http_requests_refused_total", "Requests that a gateway answered with a 503.", "service")
+	f.waiting = gauge("waggle_http_requests_waiting", "Requests that wait in the gateways. Absent while none is heard.", "service")
+	f.gateway = gauge("waggle_gateway_healthy", "1 while a replica of the gateway answers the leader.", "node", "task")
 	f.faults = gauge("waggle_controller_warnings", "Faults that belong to no one service.")
 	f.all = append(f.all, family{desc: prometheus.NewDesc(loopName, loopHelp, nil, nil)})
 	return f

@@ -39,7 +39,14 @@ func leading(names ...string) Parts {
 		LabelProblems: []api.LabelProblems{{Service: "typo", Problems: make([]policy.Problem, 2)}},
 		Sources:       []api.Source{{Name: "rabbit", Kind: "rabbitmq"}},
 		Reports:       api.Reports{Services: []api.Reporter{{Service: "web", TooLarge: 3}}},
-		Services:      []api.Service{{Name: "undecided", Wanted: 2}},
+		Gateways:      []api.Gateway{{Node: "n1", Task: "a", Healthy: true}, {Node: "n1", Task: "b"}},
+		Services: []api.Service{
+			{Name: "undecided", Wanted: 2},
+			{Name: "unheard", HTTP: &api.HTTP{}, Decision: api.Decision{At: time.Now(), Readings: []api.Reading{{Signal: "http"}}}},
+			{Name: "shop", HTTP: &api.HTTP{Asleep: true, WokenBy: "GET / from curl", Wakes: 2, Requests: 9, Refused: 1}, Decision: api.Decision{
+				At: time.Now(), Readings: []api.Reading{{Signal: "http", Unit: policy.Count, Value: new(4.0), Waiting: new(3.0)}},
+			}},
+		},
 	}
 	for _, name := range names {
 		tally.Decided(named(name), nil, &decision.Decision{Reason: decision.Steady})
@@ -87,6 +94,16 @@ func TestValuesAreInBaseUnitsAndWhatIsUnknownIsAbsent(t *testing.T) {
 		`waggle_reports_refused_total{reason="too_large",service="web"} 3`:                         true,
 		`waggle_source_healthy{kind="rabbitmq",source="rabbit"} 0`:                                 true,
 		`waggle_signal_reading{service="web",signal="jobwait"`:                                     false,
+		`waggle_service_asleep{service="shop"} 1`:                                                  true,
+		`waggle_wakes_total{service="shop"} 2`:                                                     true,
+		`waggle_http_requests_total{service="shop"} 9`:                                             true,
+		`waggle_http_requests_refused_total{service="shop"} 1`:                                     true,
+		`waggle_http_requests_waiting{service="shop"} 3`:                                           true,
+		`waggle_gateway_healthy{node="n1",task="b"} 0`:                                             true,
+		`waggle_http_requests_waiting{service="unheard"}`:                                          false,
+		`waggle_service_asleep{service="web"}`:                                                     false,
+		`waggle_signal_threshold{service="shop"`:                                                   false,
+		"curl":                                                                                     false,
 		`waggle_replicas_max{service="undecided"}`:                                                 false,
 	} {
 		if strings.Contains(text, line) != want {

@@ -32,6 +32,9 @@ func (s scrape) addStatus(status api.Status) {
 	for _, source := range status.Sources {
 		s.add(s.source, truth(source.Healthy), source.Name, source.Kind)
 	}
+	for _, gateway := range status.Gateways {
+		s.add(s.gateway, truth(gateway.Healthy), gateway.Node, gateway.Task)
+	}
 	for _, r := range status.Reports.Services {
 		s.add(s.refused, float64(r.WrongAddress), r.Service, "wrong_address")
 		s.add(s.refused, float64(r.Malformed), r.Service, "malformed")
@@ -46,6 +49,9 @@ func (s scrape) addService(service api.Service) {
 	name, d := service.Name, service.Decision
 	s.add(s.wanted, float64(service.Wanted), name)
 	s.add(s.running, float64(service.Running), name)
+	if service.HTTP != nil {
+		s.addHTTP(name, service.HTTP)
+	}
 	if d.At.IsZero() {
 		return // nothing has been decided yet
 	}
@@ -57,13 +63,30 @@ func (s scrape) addService(service api.Service) {
 		s.add(s.concern, 1, name, d.Concern, d.Fix)
 	}
 	for _, r := range d.Readings {
-		unit, per := string(r.Unit), 1.0
-		if r.Unit == policy.Percent {
-			unit, per = "ratio", 100
-		}
-		if r.Value != nil {
-			s.add(s.reading, *r.Value/per, name, r.Signal, unit)
-		}
+		s.addReading(name, r)
+	}
+}
+
+// addHTTP leaves out the request that woke the service: a stranger could make a series with each.
+func (s scrape) addHTTP(name string, h *api.HTTP) {
+	s.add(s.asleep, truth(h.Asleep), name)
+	s.add(s.wakes, float64(h.Wakes), name)
+	s.add(s.requests, float64(h.Requests), name)
+	s.add(s.turnedAway, float64(h.Refused), name)
+}
+
+func (s scrape) addReading(name string, r api.Reading) {
+	unit, per := string(r.Unit), 1.0
+	if r.Unit == policy.Percent {
+		unit, per = "ratio", 100
+	}
+	if r.Value != nil {
+		s.add(s.reading, *r.Value/per, name, r.Signal, unit)
+	}
+	if r.Signal == policy.HTTPSignal && r.Waiting != nil {
+		s.add(s.waiting, *r.Waiting, name)
+	}
+	if r.HasThresholds() {
 		s.add(s.threshold, r.Out/per, name, r.Signal, unit, "out")
 		s.add(s.threshold, r.Target/per, name, r.Signal, unit, "target")
 		s.add(s.threshold, r.In/per, name, r.Signal, unit, "in")

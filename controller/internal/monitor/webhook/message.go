@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -24,6 +25,8 @@ type message struct {
 	api.Event
 	Problem string `json:"problem,omitempty"`
 	Source  string `json:"source,omitempty"`
+	// Gateway is the node of one that does not answer.
+	Gateway string `json:"gateway,omitempty"`
 }
 
 func (t *Target) encode(m message) ([]byte, error) {
@@ -37,6 +40,9 @@ func (t *Target) encode(m message) ([]byte, error) {
 
 func (m message) sentence() string {
 	name := cmp.Or(m.Service, "source "+m.Source)
+	if m.Problem == ofGateway {
+		name = "the gateway on " + m.Gateway
+	}
 	switch m.Kind {
 	case kindProblem:
 		return fmt.Sprintf("Problem with %s: %s", name, m.Why)
@@ -47,7 +53,7 @@ func (m message) sentence() string {
 	}
 }
 
-// inert makes one line that can neither mention nor link. Slack's escapes deal with <!here> and
+// inert makes one line that cannot mention, link or stress. Slack's escapes deal with <!here> and
 // <url|text>. Chat systems also act on a bare @name, #channel, URL, domain or [text](url), and a
 // space of no width breaks those without changing how the text reads.
 func inert(text string) string {
@@ -73,9 +79,23 @@ func inert(text string) string {
 			out.WriteByte(' ')
 		case r == '@', r == '#', r == ']' && next == '(', r == ':' && next != ' ', r == '.' && unicode.IsLetter(next):
 			out.WriteString(string(r) + gap)
+		case opensEmphasis(runes, i):
+			out.WriteRune(r + toFullWidth)
 		default:
 			out.WriteRune(r)
 		}
 	}
 	return out.String()
+}
+
+// toFullWidth turns an ASCII mark into its wide twin, which reads the same and is no markup.
+const toFullWidth = '＊' - '*'
+
+// opensEmphasis finds the first mark of *bold*, _italic_ or ~struck~ text. One inside a word, as in shop_web, opens nothing.
+func opensEmphasis(runes []rune, i int) bool {
+	mark, rest := runes[i], runes[i+1:]
+	if !strings.ContainsRune("*_~", mark) || !slices.Contains(rest, mark) {
+		return false
+	}
+	return i == 0 || (!unicode.IsLetter(runes[i-1]) && !unicode.IsDigit(runes[i-1]))
 }

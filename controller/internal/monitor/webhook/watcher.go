@@ -62,19 +62,25 @@ func (w *Watcher) Decided(service *model.Service, _ *decision.Input, d *decision
 	}
 }
 
+// Outside gives the present health of what the leader calls.
+type Outside struct {
+	Sources  func() []api.Source
+	Gateways func() []api.Gateway
+}
+
 // Run follows the problems until the context ends.
-func (w *Watcher) Run(ctx context.Context, nodeID string, world func() *model.Snapshot, sources func() []api.Source) {
+func (w *Watcher) Run(ctx context.Context, nodeID string, world func() *model.Snapshot, outside Outside) {
 	problems := tracker{target: w.sender.target, known: map[subject]*problem{}}
 	for wait.For(ctx, lookEvery) {
 		snapshot := world()
-		problems.update(time.Now(), w.present(snapshot, sources()), func(m message) bool {
+		problems.update(time.Now(), w.present(snapshot, outside), func(m message) bool {
 			m.Node = snapshot.NodeName(nodeID)
 			return w.sender.enqueue(m)
 		})
 	}
 }
 
-func (w *Watcher) present(world *model.Snapshot, sources []api.Source) map[subject]symptom {
+func (w *Watcher) present(world *model.Snapshot, outside Outside) map[subject]symptom {
 	present := map[subject]symptom{}
 	for _, service := range world.Services {
 		if n := len(service.Problems); n > 0 {
@@ -85,9 +91,15 @@ func (w *Watcher) present(world *model.Snapshot, sources []api.Source) map[subje
 			present[subject{problem: ofLabels, service: service.Name}] = symptom{string(decision.InvalidPolicy), why + "."}
 		}
 	}
-	for _, source := range sources {
+	for _, source := range outside.Sources() {
 		if !source.Healthy {
 			present[subject{problem: ofSource, source: source.Name}] = symptom{why: "The source is failing: " + source.Error + "."}
+		}
+	}
+	for _, gateway := range outside.Gateways() {
+		if !gateway.Healthy {
+			why := "The gateway does not answer: " + gateway.Error + ". " + gateway.Fix
+			present[subject{problem: ofGateway, gateway: gateway.Node}] = symptom{why: why}
 		}
 	}
 	w.mu.Lock()

@@ -77,3 +77,17 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, service: web}
             exp_annotations: {summary: "web has 4 replicas, and its max lets it grow no further."}
+
+  - name: one silent gateway is an alert, also beside a sound one
+    interval: 1m
+    input_series:
+      - {series: 'waggle_gateway_healthy{node="n1",task="a"}', values: 1x3}
+      - {series: 'waggle_gateway_healthy{node="n1",task="b"}', values: 0x3}
+      - {series: 'waggle_gateway_healthy{node="n2",task="c"}', values: 0 1 0 1}
+    alert_rule_test:
+      - {eval_time: 1m, alertname: WaggleGatewayDown, exp_alerts: []}
+      - eval_time: 2m
+        alertname: WaggleGatewayDown
+        exp_alerts:
+          - exp_labels: {severity: warning, node: n1}
+            exp_annotations: {summary: "The gateway on n1 does not answer the leader, so its requests wake no service."}
