@@ -19,6 +19,8 @@ func TestOverridesAndRollbackOutlastTwoLeaders(t *testing.T) {
 	web := x.Example("app.yml", lab.Spec{Name: "released", Labels: eager + "max=3"})
 	paused := x.Example("app.yml", lab.Spec{Name: "paused", Labels: eager + "max=2"})
 	pinned := x.Example("app.yml", lab.Spec{Name: "pinned", Labels: eager + "max=2"})
+	awake := newVisitor(t, x, door, lab.Spec{Name: "served"})
+	sleeper := newVisitor(t, x, door, lab.Spec{Name: "roused", Labels: sleepy})
 	for _, s := range []*lab.Service{web, paused, pinned} {
 		s.Status()
 	}
@@ -38,9 +40,14 @@ func TestOverridesAndRollbackOutlastTwoLeaders(t *testing.T) {
 	web.Logs("scaled", `"from":1`, `"to":2`)
 	web.Logs("scaled", `"from":2`, `"to":3`)
 
+	// The sleeper's requests are far enough apart that it sleeps and wakes between the leaders.
+	stopAwake := awake.keepVisiting(100*time.Millisecond, 0)
+	stopSleeper := sleeper.keepVisiting(5*time.Second, 0)
 	second := takeOver(t, x, first, "TERM")
 	third := takeOver(t, x, second, "STOP")
 	x.Must(shared.Signal(second.Node, second.Container, "CONT"))
+	stopAwake()
+	stopSleeper()
 
 	// Through the controller that led until it froze, and has only just woken.
 	x.Waggle(second.Node, "rollback", web.Name)

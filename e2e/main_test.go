@@ -25,8 +25,11 @@ const (
 	quick = "warmup=2s in.streak=5s in.cooldown=2s "
 )
 
-// shared is set once, before any test runs.
-var shared *lab.Lab
+// These are set once, before any test runs.
+var (
+	shared *lab.Lab
+	door   *lab.Door
+)
 
 func TestMain(m *testing.M) {
 	if os.Getenv("E2E") == "" {
@@ -54,6 +57,10 @@ func runOnLab(m *testing.M) (err error) {
 	if err := shared.InstallWithGateway("examples/restarter.yml", "e2e/shared.yml"); err != nil {
 		tasks, _ := shared.Docker(1, "stack", "ps", "--no-trunc", "waggle") // only to explain err
 		return fmt.Errorf("%w\n%s\n%s", err, tasks, shared.Log())
+	}
+	door, err = shared.OpenDoor()
+	if err != nil {
+		return err
 	}
 	if m.Run() != 0 {
 		// A failed test has printed the lines about its own services.

@@ -6,6 +6,9 @@
 // up four times a second: 10 requests a second until warm-up is over, then 125 a second for 90 s, which
 // needs 8 replicas to be under 70%. A request of the step is bad when it fails or takes over 500 ms.
 //
+// With --gateway the service also has http.host and http.port, and the traffic goes round the gateway's
+// two replicas, which choose the task.
+//
 // Each run has a service of its own. The next run starts while the last one, now idle, shrinks.
 package main
 
@@ -24,6 +27,7 @@ type options struct {
 	runs     int
 	timeline string
 	step     time.Duration
+	gateway  bool
 }
 
 func main() {
@@ -31,6 +35,7 @@ func main() {
 	flag.IntVar(&o.runs, "runs", 3, "how many runs")
 	flag.StringVar(&o.timeline, "timeline", "", "write second,replicas of the first run to this `file`")
 	flag.DurationVar(&o.step, "step", 90*time.Second, "how long the heavy traffic lasts")
+	flag.BoolVar(&o.gateway, "gateway", false, "send the traffic through the gateway")
 	dir := flag.String("dir", ".", "where a relative --timeline starts")
 	flag.Parse()
 	if o.runs < 1 || o.step < time.Second || flag.NArg() > 0 {
@@ -40,7 +45,11 @@ func main() {
 	if o.timeline != "" && !filepath.IsAbs(o.timeline) {
 		o.timeline = filepath.Join(*dir, o.timeline)
 	}
-	if err := lab.WithWaggle(1, 2, o.benchmark); err != nil {
+	onLab := lab.WithWaggle
+	if o.gateway {
+		onLab = lab.WithGateway
+	}
+	if err := onLab(1, 2, o.benchmark); err != nil {
 		fmt.Fprintln(os.Stderr, "bench-step:", err)
 		os.Exit(1)
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -25,6 +26,7 @@ const (
 // run is what was seen of one service.
 type run struct {
 	service string
+	gateway bool
 	step    demand.Phase
 	loadEnd time.Time
 	counts  []count
@@ -43,7 +45,7 @@ func measure(ctx context.Context, l *lab.Lab, o options) ([]*run, error) {
 	var runs []*run
 	for i := 1; i <= o.runs && ctx.Err() == nil; i++ {
 		fmt.Fprintf(os.Stderr, "Run %d of %d\n", i, o.runs)
-		r := &run{service: fmt.Sprintf("step%d", i)}
+		r := &run{service: fmt.Sprintf("step%d", i), gateway: o.gateway}
 		runs = append(runs, r)
 		if err := r.create(l); err != nil {
 			return nil, err
@@ -59,9 +61,20 @@ func measure(ctx context.Context, l *lab.Lab, o options) ([]*run, error) {
 	return runs, watchers.Wait()
 }
 
+func (r *run) network() string {
+	if r.gateway {
+		return "waggle"
+	}
+	return network
+}
+
 func (r *run) create(l *lab.Lab) error {
-	flags := []string{"--limit-cpu=0.1", "--constraint=node.role==worker", "--network=" + network}
-	if err := l.CreateService(r.service, []string{"cpu.out=70", "max=30"}, flags, "web"); err != nil {
+	labels := []string{"cpu.out=70", "max=30"}
+	if r.gateway {
+		labels = append(labels, "http.host="+lab.SiteHost(r.service), "http.port=8080")
+	}
+	flags := []string{"--limit-cpu=0.1", "--constraint=node.role==worker", "--network=" + r.network()}
+	if err := l.CreateService(r.service, labels, flags, "web"); err != nil {
 		return err
 	}
 	return l.Until(r.service+" to start", func() error {
@@ -74,8 +87,13 @@ func (r *run) create(l *lab.Lab) error {
 }
 
 func (r *run) load(l *lab.Lab, step time.Duration) error {
-	out, err := l.Docker(1, "run", "--rm", "--network="+network, "workload:latest",
-		"load", "tasks."+r.service+":8080", lightPhase, fmt.Sprintf("%d:%s", heavyRate, step))
+	target := []string{"tasks." + r.service + ":8080"}
+	if r.gateway {
+		target = []string{"-site=" + lab.SiteHost(r.service), lab.GatewayAddress}
+	}
+	generator := []string{"run", "--rm", "--network=" + r.network(), "workload:latest", "load"}
+	phases := []string{lightPhase, fmt.Sprintf("%d:%s", heavyRate, step)}
+	out, err := l.Docker(1, slices.Concat(generator, target, phases)...)
 	if err != nil {
 		return err
 	}

@@ -3,6 +3,8 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"errors"
+	"flag"
 	"fmt"
 	"net"
 	"net/http"
@@ -35,15 +37,22 @@ type phase struct {
 // generator sends open-loop traffic: a slow reply never delays the next request.
 type generator struct {
 	host, port string
+	site       string
 	client     *http.Client
 	addresses  atomic.Pointer[[]string]
 	inFlight   sync.WaitGroup
 }
 
 func generate(ctx context.Context, args []string) error {
-	text := args[0] == "-text"
-	if text {
-		args = args[1:]
+	flags := flag.NewFlagSet("load", flag.ContinueOnError)
+	text := flags.Bool("text", false, "print sentences, not JSON")
+	site := flags.String("site", "", "send this `name` as the Host header")
+	if err := flags.Parse(args); err != nil {
+		return err
+	}
+	args = flags.Args()
+	if len(args) < 2 {
+		return errors.New("want HOST:PORT and RATE:DURATION")
 	}
 	host, port, err := net.SplitHostPort(args[0])
 	if err != nil {
@@ -53,7 +62,7 @@ func generate(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	g := &generator{host: host, port: port, client: &http.Client{
+	g := &generator{host: host, port: port, site: *site, client: &http.Client{
 		Timeout:   requestTimeout,
 		Transport: &http.Transport{MaxIdleConnsPerHost: 256},
 	}}
@@ -64,7 +73,7 @@ func generate(ctx context.Context, args []string) error {
 		g.send(ctx, p)
 	}
 	g.inFlight.Wait()
-	return report(phases, text)
+	return report(phases, *text)
 }
 
 func parsePhases(args []string) ([]*phase, error) {
@@ -135,7 +144,12 @@ func (g *generator) send(ctx context.Context, p *phase) {
 }
 
 func (g *generator) get(address string) bool {
-	reply, err := g.client.Get("http://" + address)
+	request, err := http.NewRequest(http.MethodGet, "http://"+address, nil)
+	if err != nil {
+		return false
+	}
+	request.Host = g.site
+	reply, err := g.client.Do(request)
 	if err != nil {
 		return false
 	}

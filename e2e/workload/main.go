@@ -1,19 +1,19 @@
 // Workload is the one program that the tests, the demo and the benchmark run as a service.
 //
-//	workload web                                      serve on 8080, at 4 ms of CPU a request
-//	workload slots N                                  serve on 8080, N sleeping requests at once, and report
-//	workload jobs FOLDER                              do the jobs in a folder, one at a time, and report
-//	workload load [-text] HOST:PORT RATE:DURATION...  send requests round the addresses of HOST
-//	workload cpu CORES                                use the demanded percentage of CORES
-//	workload memory                                   hold the demanded MiB
-//	workload pass                                     exit at once, as a healthcheck that passes
-//	workload reread                                   read a file of 50 MiB again and again
-//	workload crash DURATION ARG...                    run as ARG says, and then exit with code 1
-//	workload healthy-unless SLOT                      fail if $SLOT is SLOT, as a healthcheck
-//	workload lag PORT HOST:PORT WORD DURATION         pass requests on, and delay those that hold the word
-//	workload rabbitmq work URL QUEUE                  do a queue's jobs, one at a time
-//	workload rabbitmq publish URL QUEUE [FLAG...]     add jobs to it
-//	workload rabbitmq await URL QUEUE                 wait until no job waits
+//	workload web                                        serve on 8080, at 4 ms of CPU a request
+//	workload slots N                                    serve on 8080, N sleeping requests at once, and report
+//	workload jobs FOLDER                                do the jobs in a folder, one at a time, and report
+//	workload load [FLAG...] HOST:PORT RATE:DURATION...  send requests round the addresses of HOST
+//	workload cpu CORES                                  use the demanded percentage of CORES
+//	workload memory                                     hold the demanded MiB
+//	workload pass                                       exit at once, as a healthcheck that passes
+//	workload reread                                     read a file of 50 MiB again and again
+//	workload crash DURATION ARG...                      run as ARG says, and then exit with code 1
+//	workload healthy-unless SLOT                        fail if $SLOT is SLOT, as a healthcheck
+//	workload lag PORT HOST:PORT WORD DURATION           pass requests on, and delay those that hold the word
+//	workload rabbitmq work URL QUEUE                    do a queue's jobs, one at a time
+//	workload rabbitmq publish URL QUEUE [FLAG...]       add jobs to it
+//	workload rabbitmq await URL QUEUE                   wait until no job waits
 package main
 
 import (

@@ -1,6 +1,13 @@
 package lab
 
-import "fmt"
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+
+	"github.com/prometheus/procfs"
+)
 
 const (
 	// Gateway is the service of examples/gateway.yml.
@@ -23,4 +30,26 @@ func (l *Lab) InstallWithGateway(overrides ...string) error {
 		}
 		return err
 	})
+}
+
+// GatewayPeak gives the most bytes that any of the gateway's present replicas has had resident.
+func (l *Lab) GatewayPeak() (peak uint64, err error) {
+	ours := regexp.MustCompile("/" + l.Name + `-\d+/`)
+	all, err := procfs.AllProcs()
+	for _, process := range all {
+		// A process that has ended meanwhile gives nothing, and is passed over.
+		args, _ := process.CmdLine()
+		if !slices.Equal(args, []string{"waggle", "gateway"}) {
+			continue
+		}
+		groups, _ := process.Cgroups()
+		status, _ := process.NewStatus()
+		if slices.ContainsFunc(groups, func(g procfs.Cgroup) bool { return ours.MatchString(g.Path) }) {
+			peak = max(peak, status.VmHWM)
+		}
+	}
+	if peak == 0 {
+		return 0, errors.Join(errors.New("no process of the gateway is found"), err)
+	}
+	return peak, nil
 }

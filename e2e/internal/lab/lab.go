@@ -60,7 +60,16 @@ func Start(ctx context.Context, name string, managers, workers int) (*Lab, error
 
 // WithWaggle is for a command: it hands use a new lab with Waggle installed, and then removes the lab.
 // Ctrl-C ends the context.
-func WithWaggle(managers, workers int, use func(context.Context, *Lab) error) (err error) {
+func WithWaggle(managers, workers int, use func(context.Context, *Lab) error) error {
+	return with(managers, workers, (*Lab).Install, use)
+}
+
+// WithGateway is WithWaggle with the gateway too.
+func WithGateway(managers, workers int, use func(context.Context, *Lab) error) error {
+	return with(managers, workers, (*Lab).InstallWithGateway, use)
+}
+
+func with(managers, workers int, install func(*Lab, ...string) error, use func(context.Context, *Lab) error) (err error) {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
 	defer stop()
 	l, err := Start(ctx, Name(), managers, workers)
@@ -68,7 +77,7 @@ func WithWaggle(managers, workers int, use func(context.Context, *Lab) error) (e
 		return err
 	}
 	defer func() { err = errors.Join(err, l.Stop()) }()
-	if err := l.Install(); err != nil {
+	if err := install(l); err != nil {
 		return err
 	}
 	return use(ctx, l)
