@@ -78,7 +78,7 @@ func TestBehindTraefikABrowserWakesAnAppAndNobodySkipsItsPassword(t *testing.T) 
 	tab := front.openBrowser(t)
 	_, err = chromedp.Run(tab, chromedp.Navigate(signedIn))
 	x.Must(err)
-	x.Must(shows(tab, "Starting"))
+	x.Must(shows(tab, "Waking up"))
 	x.Until("the browser to land in the app", func() error { return shows(tab, greeting) })
 
 	// Were Traefik's own router to win, the gateway would see no request, and the app would sleep.

@@ -137,7 +137,7 @@ func FuzzADamagedBodyNeverPanics(f *testing.F) {
 	f.Fuzz(func(t *testing.T, body []byte) {
 		_, err := readFrames(body)
 		_ = readCells(body, func(*cell) {})
-		if err == nil && body[0] != firstVersion && body[0] != framesWithFailures {
+		if err == nil && (body[0] < firstVersion || body[0] > framesWithWakers) {
 			t.Fatal("an unknown format was read")
 		}
 	})

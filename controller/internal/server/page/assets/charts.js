@@ -1,7 +1,7 @@
 // The replicas and each signal, one chart under another on one time axis.
 
 import { h, show } from './dom.js';
-import { amount, clock, day, iso, moment } from './format.js';
+import { amount, clock, day, hasThresholds, iso, moment } from './format.js';
 import { zoom } from './range.js';
 import { go, route } from './route.js';
 import { colour } from './theme.js';
@@ -20,11 +20,15 @@ function panels(series) {
     ...series.signals.map((signal) => ({ title: signal.signal, unit: signal.unit, height: 170, lines: [
       { label: 'peak', values: signal.peak, tone: 'honey-soft', fill: 'honey-wash', width: 1 },
       { label: 'mean', values: signal.mean, tone: 'honey', width: 2 },
-      { label: 'out', values: signal.out, tone: 'red', steps: true, dash: true, width: 1 },
-      { label: 'in', values: signal.in, tone: 'green', steps: true, dash: true, width: 1 },
+      ...(hasThresholds(signal) ? thresholdLines(signal) : []),
     ] })),
   ];
 }
+
+const thresholdLines = (signal) => [
+  { label: 'out', values: signal.out, tone: 'red', steps: true, dash: true, width: 1 },
+  { label: 'in', values: signal.in, tone: 'green', steps: true, dash: true, width: 1 },
+];
 
 // A value between two unknown ones has no line, so it gets a dot.
 const lonePoints = (plot, index) => plot.data[index].flatMap((value, i, all) => (value != null && all[i - 1] == null && all[i + 1] == null ? [i] : []));

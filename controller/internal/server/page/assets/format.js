@@ -32,6 +32,9 @@ export const clock = (at) => clocks.format(new Date(at));
 export const moment = (at) => (new Date(at).toDateString() === new Date().toDateString() ? clock(at) : `${day(at)}, ${clock(at)}`);
 export const iso = (ms) => new Date(ms).toISOString();
 
+// The signal http only says whether a service is in use.
+export const hasThresholds = ({ signal }) => signal !== 'http';
+
 export const count = (n, noun) => `${n.toLocaleString()} ${noun}${n === 1 ? '' : 's'}`;
 
 const phrases = {

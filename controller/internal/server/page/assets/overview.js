@@ -40,7 +40,7 @@ export function overview(live, signal) {
     const troubled = new Set(all.map((problem) => problem.service));
     const faults = all.filter((p) => !p.service || matches(p.service, p.kind, p.text));
     const services = status.services
-      .filter((s) => matches(s.name, words(s.decision.reason), ...s.decision.readings.map((r) => r.signal)))
+      .filter((s) => matches(s.name, ...(s.http?.hosts ?? []), words(s.decision.reason), ...s.decision.readings.map((r) => r.signal)))
       .sort((a, b) => troubled.has(b.name) - troubled.has(a.name));
 
     show(summary, summaryText(status, all.length));

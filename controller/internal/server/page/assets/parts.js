@@ -1,7 +1,7 @@
 // Small pictures that both views use.
 
 import { h, svg } from './dom.js';
-import { amount, words } from './format.js';
+import { amount, hasThresholds, span, words } from './format.js';
 
 const colours = { well: 'good', held: 'held' };
 
@@ -13,6 +13,7 @@ export function state({ decision, dry_run: dryRun }) {
 // meter shows a reading as a bar, with a tick at each threshold.
 export function meter(reading) {
   const { value, unit, out } = reading;
+  if (!hasThresholds(reading)) return requests(reading);
   const share = (n) => `${Math.max(0, Math.min(100, (100 * n) / (out * 1.4 || 1))).toFixed(1)}%`;
   return h('div.reading',
     h('span.signal', reading.signal),
@@ -21,6 +22,18 @@ export function meter(reading) {
     h('span.meter', { 'aria-hidden': 'true' },
       h(value > out ? 'b.over' : 'b', { style: `width:${share(value ?? 0)}` }),
       [reading.in, out].map((threshold) => h('i', { style: `left:${share(threshold)}` }))));
+}
+
+const requests = ({ signal, value }) => h('div.reading',
+  h('span.signal', signal), h(value == null ? 'span.muted' : 'strong', amount(value)), h('span.band', 'requests in flight or waiting'));
+
+// doorway says where a service behind the gateway answers, and what last woke it.
+export function doorway({ http }, now) {
+  if (!http) return null;
+  const places = http.hosts.map((host) => host + (http.path === '/' ? '' : http.path)).join(', ');
+  return h('p.muted.doorway',
+    `${http.asleep ? 'A request wakes it' : 'Behind the gateway'} at ${places || 'no host'}`,
+    http.woken_at && [` · last woken ${span(now - Date.parse(http.woken_at))} ago by `, h('code', http.woken_by)]);
 }
 
 // sparkline draws counts as steps, and nothing where one is unknown.

@@ -13,6 +13,8 @@ export function problems(status) {
     ...status.warnings.map((text) => ({ kind: 'Controller', text })),
     ...status.sources.filter((s) => !s.healthy).map((s) => (
       { kind: 'Source', subject: s.name, text: `Failing for ${since(s.since)}: ${s.error}` })),
+    ...(status.gateways ?? []).filter((g) => !g.healthy).map((g) => (
+      { kind: 'Gateway', subject: g.node, text: `Does not answer: ${g.error}. ${g.fix}` })),
     ...(bare.length ? [{ kind: 'No agent', subject: count(bare.length, 'node'), text: `CPU and memory are not measured on ${bare.join(', ')}.` }] : []),
     ...status.services.filter((s) => s.decision.warning).map((s) => ({ kind: 'Scaling', service: s.name, text: `${s.decision.why} ${s.decision.fix ?? ''}` })),
     ...labels('Wrong label', 'problems'),

@@ -7,7 +7,7 @@ import { h, notices, show } from './dom.js';
 import { eventList, markerLanes } from './events.js';
 import { explainFailure, explainNow, explainSelection } from './explain.js';
 import { bySchedule, iso, overrideText, scopeText } from './format.js';
-import { state } from './parts.js';
+import { doorway, state } from './parts.js';
 import { problemList, problems } from './problems.js';
 import { currentRange, rangePicker } from './range.js';
 import { route } from './route.js';
@@ -80,7 +80,7 @@ export function serviceView(name, live, signal) {
     const service = status.services.find((s) => s.name === name);
     const faults = problems(status).filter((p) => p.service === name).map((p) => ({ ...p, service: '' }));
     const overrides = status.overrides.filter((o) => o.service === name || (service && (o.all || (o.stack && o.stack === service.stack))));
-    show(heading, headingParts(name, service, outcome));
+    show(heading, headingParts(name, service, outcome, live.now()));
     show(alerts,
       overrides.map((o) => h('p.card.override', { 'data-key': o.kind + scopeText(o) },
         h('span', h('strong', overrideText(o, live.now())), h('span.muted', ` Set for ${scopeText(o)}, from ${o.by}.`)), liftButton(o, outcome))),
@@ -103,10 +103,11 @@ function rangeKey() {
   return [range, from, to].join();
 }
 
-const headingParts = (name, service, outcome) => [
+const headingParts = (name, service, outcome, now) => [
   h('div', h('a.back', { href: '#/' }, '← Services'), h('h1', name), service && h('p.facts', state(service),
     h('span.muted', `${service.running} of ${service.wanted} running`, service.needed > service.wanted && `, needs ${service.needed}`,
-      ` · bounds ${service.decision.min} to ${service.decision.max}${bySchedule(service.decision)}`))),
+      ` · bounds ${service.decision.min} to ${service.decision.max}${bySchedule(service.decision)}`)),
+    service && doorway(service, now)),
   service && h('div.buttons',
     h('button', { name: 'pause', onclick: () => askPause(service, outcome) }, 'Pause…'),
     h('button', { name: 'pin', onclick: () => askPin(service, outcome) }, 'Pin…')),
