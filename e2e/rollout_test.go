@@ -15,7 +15,7 @@ func TestARushInARolloutIsAnsweredOnceANewTaskHasProvedItself(t *testing.T) {
 	const monitor = 12 * time.Second
 	x := parallel(t)
 	s := x.Example("app.yml", lab.Spec{
-		Name: "rush", Labels: "min=2 max=4",
+		Name: "midrollout", Labels: "min=2 max=4",
 		Compose: "healthcheck: {test: [CMD, /workload, pass], interval: 5s}, " +
 			"deploy: {replicas: 2, update_config: {delay: 10m, monitor: " + monitor.String() + "}}",
 	})

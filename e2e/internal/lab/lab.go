@@ -40,6 +40,7 @@ type Lab struct {
 
 	ctx         context.Context // ends every command and wait
 	controllers sync.Map        // container folder → whether it is a controller's
+	stacks      sync.Map        // stack's name → the test that deployed it
 }
 
 // Name is LAB, or else a name that no other process uses.

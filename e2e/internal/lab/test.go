@@ -74,6 +74,10 @@ func (x *Test) File(name, content string) string {
 // Stack deploys a stack from files.
 func (x *Test) Stack(name string, files ...string) {
 	x.t.Helper()
+	// Two tests with one name would pass or fail by when they happen to run.
+	if owner, _ := x.Lab.stacks.LoadOrStore(name, x.t.Name()); owner != x.t.Name() {
+		x.t.Fatalf("%s uses the stack %s too", owner, name)
+	}
 	x.t.Cleanup(func() { x.remove("stack", name) })
 	x.Must(x.Lab.Deploy(name, files...))
 }
