@@ -238,6 +238,12 @@ func TestGatewayWarnsOfAServiceThatItCannotReach(t *testing.T) {
 	sideBySide(t, []string{cases[0].name, cases[1].name}, func(t *testing.T, x *lab.Test, i int) {
 		c := cases[i]
 		s := x.CPUService(lab.Spec{Name: c.name, Labels: c.labels + " http.host=" + lab.SiteHost(c.name), Flags: strings.Fields(c.flags)})
+		x.Until("the cause", func() error {
+			if d := s.Status().Decision; d.Reason != "no_route" {
+				return fmt.Errorf("the decision is %+v", d)
+			}
+			return nil
+		})
 		x.Until("a warning", func() error {
 			d := s.Status().Decision
 			if !d.Warning || d.Concern != "no_route" || !strings.Contains(d.Why, c.cause) {

@@ -62,7 +62,7 @@ func TestBehindTraefikABrowserWakesAnAppAndNobodySkipsItsPassword(t *testing.T) 
 	app, front := x.Service("front_app"), openFront(t, x, "tasks.front_traefik:443")
 	closed := func() error {
 		direct, err := door.Send(t.Context(), http.MethodGet, "guarded", "/", "")
-		if err != nil || direct.Status != http.StatusNotFound {
+		if err != nil || direct.Status != http.StatusForbidden {
 			return fmt.Errorf("the gateway itself answers %+v (error: %w)", direct, err)
 		}
 		if err := front.answers(t, "https://ann:wrong@guarded.test/", http.StatusUnauthorized, ""); err != nil {
