@@ -144,3 +144,11 @@ func TestIdleCPUDoesNotInflateARush(t *testing.T) {
 	r.step(swelling(100, 50))
 	r.expect(4, decision.Rush)
 }
+
+func TestARequestThatRacesTheSleepIsNamedAsTheWaker(t *testing.T) {
+	r := newRig(t, behindGateway+"min=0", 1)
+	r.step(gateway(decision.Work{Waiting: 1}, "GET /late"))
+	r.resize(0) // the write that was under way
+	r.step()
+	r.expect(1, decision.Wake, "GET /late")
+}

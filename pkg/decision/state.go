@@ -125,7 +125,7 @@ func (s *State) changed(in *Input, from, to int) {
 		if from == 0 {
 			t.work.quietSince = time.Time{} // whoever started it gets a whole scale-in period
 		}
-		if to == 0 {
+		if to == 0 && t.work.last.Waiting == 0 {
 			t.work.calledAt = time.Time{} // that call has been answered
 		}
 		switch t.signal.Class {
