@@ -26,6 +26,7 @@ func TestASoleManagerWhoseWritesAloneAreSlowScales(t *testing.T) {
 func TestASoleManagerThatCannotRenewLeadsOnAndWritesNothing(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
+	w.patience = 2 * patience // the write may queue behind a save of its record, and each waits 20 s for a term
 	c := w.run()
 	c.await("leading", "")
 	w.Intercept(func(call fake.Call) fake.Fate {
