@@ -57,6 +57,11 @@ func (c *Client) Series(ctx context.Context, q Query) (Series, error) {
 	return call[Series](ctx, c, request{method: http.MethodGet, path: "series?" + q.encode()})
 }
 
+// Load gives a service's recorded load, over up to 31 days.
+func (c *Client) Load(ctx context.Context, q Query) (Load, error) {
+	return call[Load](ctx, c, request{method: http.MethodGet, path: "load?" + q.encode()})
+}
+
 // Explain says why a service had its count at a time, or has it now for the zero time.
 func (c *Client) Explain(ctx context.Context, service string, at time.Time) (Explanation, error) {
 	return call[Explanation](ctx, c, request{method: http.MethodGet, path: "explain?" + Query{Service: service, Until: at}.encode()})

@@ -28,6 +28,12 @@ type Decision struct {
 	Warning bool   `json:"warning,omitempty"`
 	Concern string `json:"concern,omitempty"`
 	Fix     string `json:"fix,omitempty"`
+	// StartupSeconds is the measured time from asking for a replica until it carries load.
+	StartupSeconds int `json:"startup_seconds,omitempty"`
+	// Reserve is the count that carries the load and its usual rise within a start-up, and Forecast the
+	// count for a rise that is expected by then. Each is left out where there is none.
+	Reserve  int `json:"reserve,omitempty"`
+	Forecast int `json:"forecast,omitempty"`
 	// Signal names the reading behind the proposal.
 	Signal   string    `json:"signal,omitempty"`
 	Readings []Reading `json:"readings"`

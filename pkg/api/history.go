@@ -115,10 +115,13 @@ type Series struct {
 	Start       time.Time `json:"start"`
 	StepSeconds int       `json:"step_seconds"`
 	// Wanted and Running are the highest counts in a step.
-	Wanted  []*int         `json:"wanted"`
-	Running []*int         `json:"running"`
-	Signals []SignalSeries `json:"signals"`
-	Missing []string       `json:"missing"`
+	Wanted  []*int `json:"wanted"`
+	Running []*int `json:"running"`
+	// Forecast and Reserve are those of the decisions, by the minute. A list that would be all null is left out.
+	Forecast []*int         `json:"forecast,omitempty"`
+	Reserve  []*int         `json:"reserve,omitempty"`
+	Signals  []SignalSeries `json:"signals"`
+	Missing  []string       `json:"missing"`
 }
 
 // SignalSeries is one signal's part of a Series, per replica as in a Reading. The signal http has no Out and no In.
@@ -154,6 +157,8 @@ type Explanation struct {
 	// HTTP and Gateways are as in a Status, for an explanation of the present of a service behind the gateway.
 	HTTP     *HTTP     `json:"http,omitempty"`
 	Gateways []Gateway `json:"gateways,omitempty"`
+	// Forecast is for an explanation of the present of a service with a load or a queue.
+	Forecast *Forecast `json:"forecast,omitempty"`
 	// Gap is set if the time lies in one.
 	Gap *Event `json:"gap"`
 	// Numbers has one step, the one that holds the time.

@@ -104,6 +104,18 @@ type Input struct {
 	HoldSince time.Time
 	// Proven lets a growth pass the hold Updating: a task of the new spec has outlived the update's monitor time.
 	Proven bool
+	// Startup is the Startup of an earlier Decision, for a State that has not measured one. It may be 0.
+	Startup time.Duration
+	// Forecast is a floor under the count, unless the policy says otherwise.
+	Forecast Expectation
+}
+
+// Expectation is the count that a forecast of one signal asks for. The zero Expectation asks for nothing.
+type Expectation struct {
+	Signal   string
+	Replicas int
+	// Why goes on from the count: "ahead of 09:00 CET: on the last four weekdays…".
+	Why string
 }
 
 // Override is a pause or a pin.
@@ -136,6 +148,25 @@ type Decision struct {
 	// differ from Reason: a service may grow while some of its tasks fail.
 	Warning bool
 	Concern Cause
+
+	// Startup is how long a replica takes from being asked for until it carries load, or 0 before that is measured.
+	Startup time.Duration
+	// Reserve is the count that carries the load and its usual rise within a start-up, or 0 for a load with no such rise.
+	Reserve int
+	// Forecast is that of the Input, whether or not the policy acts on it.
+	Forecast Expectation
+}
+
+// Demand is what a signal shows of the whole service's work, in a measure that does not depend on the
+// count or on a CPU limit: cores for cpu, arrivals a second for a queue, and any other load's own total.
+type Demand struct {
+	// Total leaves out spikes that a scale-out streak would ignore. It means nothing unless Known.
+	Total float64
+	Known bool
+	// Each is how much of it one replica carries at Out, or 0 while a worker's pace is not known.
+	Each float64
+	// Saturated tasks hide a part of it.
+	Saturated bool
 }
 
 // Reading is one signal's part in a Decision.
@@ -158,6 +189,10 @@ type Reading struct {
 	// Work is the latest state of the queues, or of an Activity's requests, if Queued.
 	Work   Work
 	Queued bool
+	// Demand is known for a Load, and for a Backlog whose source gives rates.
+	Demand Demand
+	// Reserve is this signal's part in the Decision's.
+	Reserve int
 
 	Proposal int
 	Reason   Reason

@@ -29,6 +29,7 @@ type placement struct {
 
 // limit applies the rules that shape a proposal. Each overrides those before it.
 func (s *State) limit(p *policy.Policy, now *situation, d *Decision) {
+	limitByForecast(p, d)
 	s.limitPace(p, now, d)
 	if trouble := now.taskTrouble(); d.To > d.From && d.Reason != Schedule && s.startups.barren(&now.Input) {
 		d.apply(Limit{Reason: trouble.Reason, To: d.From, Detail: trouble.Detail})
@@ -48,6 +49,14 @@ func (s *State) limit(p *policy.Policy, now *situation, d *Decision) {
 	}
 	limitByOverrides(now, d)
 	limitByHold(now, d)
+}
+
+// limitByForecast stays within max by itself, since a guess is no reason to say that max is too low.
+func limitByForecast(p *policy.Policy, d *Decision) {
+	if p.Forecast == policy.ForecastObserve || p.Forecast == policy.ForecastOff {
+		return
+	}
+	d.apply(Limit{Reason: Forecast, To: max(d.To, min(d.Forecast.Replicas, d.Max)), Detail: d.Forecast.Why})
 }
 
 func (s *State) limitPace(p *policy.Policy, now *situation, d *Decision) {
@@ -73,7 +82,7 @@ func (s *State) limitPace(p *policy.Policy, now *situation, d *Decision) {
 		d.apply(Limit{Reason: Cooldown, To: d.From, Wait: wait})
 	}
 	for _, t := range s.tracks {
-		if age := now.Now.Sub(t.readAt); t.signal.Name == d.Signal && age > freshReading {
+		if age := now.Now.Sub(t.readAt); t.signal.Name == d.Signal && d.Reason != Forecast && age > freshReading {
 			d.apply(Limit{Reason: NextReading, To: d.From, Wait: max(0, t.step()-age)})
 		}
 	}

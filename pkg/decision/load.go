@@ -39,7 +39,9 @@ type loadMemory struct {
 	answered float64
 	// grewFor is that load as it was at the last growth.
 	grewFor float64
-	swings  swings
+	rises   rises
+	// lead is that of the last decision.
+	lead time.Duration
 	// rushing is the load of the latest rush, and rushedFor that of the last growth if a rush caused it.
 	rushing, rushedFor float64
 	cost               cost
@@ -48,7 +50,7 @@ type loadMemory struct {
 func (t *track) recordLoad() {
 	t.load.lasting.add(t.reading.at, t.lastingLoad(), t.timing.period(t.timing.in))
 	if t.timing.tuned && !math.IsInf(t.reading.high, 1) {
-		t.load.swings.add(t.reading.at, t.reading.low, t.reading.high, max(t.timing.out.Readings, 1))
+		t.noteRise()
 	}
 }
 
@@ -77,9 +79,6 @@ func (t *track) saturated() bool {
 func (t *track) loadChanged(now time.Time, grew bool, by Reason) {
 	ours := by != ""
 	t.load.rushedFor = 0
-	if ours {
-		t.load.swings.changed(now, grew)
-	}
 	t.load.surge, t.load.grace = grew && ours, surgeGrace
 	if grew {
 		t.load.answered = t.presentLoad()
@@ -104,6 +103,9 @@ func (t *track) presentLoad() float64 {
 
 func (t *track) proposeLoad(p *policy.Policy, s *situation, r *Reading) {
 	t.learnCost(s)
+	t.load.lead = s.lead
+	least, keep := t.reserved()
+	r.Reserve = keep
 	serving := t.reading.tasks
 	if serving >= s.Wanted {
 		t.load.answered = t.presentLoad()
@@ -112,6 +114,8 @@ func (t *track) proposeLoad(p *policy.Policy, s *situation, r *Reading) {
 	switch {
 	case t.above(t.reading.low, serving):
 		t.growLoad(p, s, r)
+	case least > s.Wanted && s.Unplaceable == 0:
+		r.Proposal, r.Reason = least, Reserve
 	case t.mayShrink(p, s, r):
 		t.shrinkLoad(s, r)
 	}
@@ -134,7 +138,10 @@ func (t *track) onlyBooting() bool {
 
 func (t *track) growLoad(p *policy.Policy, s *situation, r *Reading) {
 	serving, load := t.reading.tasks, t.lastingLoad()
-	if serving < s.Wanted && (s.Unplaceable > 0 || t.load.answered == 0 || load <= t.load.answered*newLoadFactor) {
+	// Tasks that have just reached their limit cannot show a much higher load. A window, though, may only have caught up.
+	swamped := t.saturated() && t.signal.Window <= t.signal.Sample && !math.IsInf(t.load.answered, 1)
+	news := swamped || load > t.load.answered*newLoadFactor
+	if serving < s.Wanted && (s.Unplaceable > 0 || t.load.answered == 0 || !news) {
 		r.Reason, r.Detail = s.shortfall()
 		return
 	}
@@ -151,10 +158,12 @@ func (t *track) growLoad(p *policy.Policy, s *situation, r *Reading) {
 		return
 	}
 
-	roomy, _ := t.headroom(s.Now, load)
-	count, reason := max(serving+1, replicasFor(load, t.signal.Target), roomy), AboveOut
+	least, _ := t.reserved()
+	count, reason := max(serving+1, replicasFor(load, t.signal.Target), least, t.trending(s.lead)), AboveOut
 	if t.saturated() {
-		count = max(count, serving+saturatedReplicas, int(math.Ceil(saturatedFactor*float64(serving))))
+		// A slow starter waits longer for each wrong guess, so it guesses higher.
+		handful := saturatedReplicas * math.Sqrt(max(1, s.lead.Seconds()/Lead(0).Seconds()))
+		count = max(count, serving+int(handful), int(math.Ceil(saturatedFactor*float64(serving))))
 		reason = Saturated
 	}
 	if count <= s.Wanted {
@@ -165,8 +174,8 @@ func (t *track) growLoad(p *policy.Policy, s *situation, r *Reading) {
 }
 
 func (t *track) shrinkLoad(s *situation, r *Reading) {
-	_, keep := t.headroom(s.Now, t.reading.high)
-	if float64(keep) > (1-worthShrinking)*float64(s.Wanted) {
+	keep := r.Reserve
+	if float64(keep) > worthShrinking*float64(s.Wanted) {
 		r.Reason = Headroom
 		return
 	}

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/waggle/waggle/pkg/policy"
 )
@@ -47,6 +46,8 @@ func (l Limit) release() string {
 		return "It can grow once a node has room."
 	case Ceiling:
 		return "It can grow once other services shrink, or --max-total-replicas is raised."
+	case Forecast:
+		return "It grows further if the load calls for that, and can shrink once the time of the rise has passed."
 	case InvalidPolicy:
 		return "It can shrink once its labels are mended."
 	default:
@@ -126,7 +127,7 @@ func (d Decision) shrinkOutlook() string {
 		case r.Reason == ConfirmingIn || r.Reason == TooSmall:
 			needs[i] = below + " for " + span(r.Wait) + " more"
 		case r.Reason == Headroom:
-			needs[i] = r.Signal + " falls further, or stays calm for " + span(jumpMinutes*time.Minute)
+			needs[i] = r.Signal + " falls further, or stays calm for " + span(minutes(memoryMinutes))
 		case r.Reason == WouldRegrow:
 			needs[i] = "the recent peak of " + r.Signal + " is not repeated"
 		default:

@@ -40,13 +40,11 @@ type pace struct {
 // a deadline of 120 s gives 840 s: seven replicas' worth.
 func (m *pace) inSeconds(p point, w Work, deadline time.Duration) point {
 	if !p.known {
-		m.flatOutAt = time.Time{}
 		return p
 	}
 	if !w.Rated {
 		return missing(p.at, cmp.Or(p.gap, Cause{NoRates, "this source gives no rates; waggle status notes what a broker needs for them"}))
 	}
-	m.learn(p.at, w, p.tasks, max(deadline, shortestMemory))
 	if m.each == 0 && w.Waiting > 0 {
 		return missing(p.at, Cause{Reason: Measuring})
 	}

@@ -19,12 +19,16 @@ func (t *track) propose(p *policy.Policy, s *situation) Reading {
 		t.readAt, t.unseen = s.Now, false
 	}
 	if s.Wanted == 0 && !t.signal.AtZero {
+		r.Demand = t.demandAtZero()
 		t.doubt, t.unread, t.warmup.coldSince = persistence{}, persistence{}, time.Time{}
 		r.Reason = Asleep
 		return r
 	}
 	t.read(s, &r)
 	t.followGaps(p, s.Now, &r)
+	if r.Known && t.covered(p, t.reading) {
+		r.Demand = t.demand()
+	}
 	switch {
 	case s.Wanted == 0:
 		t.proposeWake(s, &r)

@@ -9,6 +9,7 @@ const (
 	AboveOut  Reason = "above_out"
 	Saturated Reason = "saturated"
 	Rush      Reason = "rush"
+	Reserve   Reason = "reserve"
 	BelowIn   Reason = "below_in"
 	Probe     Reason = "probe"
 	Wake      Reason = "wake"
@@ -45,6 +46,7 @@ const (
 
 // Reasons that limits give.
 const (
+	Forecast      Reason = "forecast"
 	StepLimit     Reason = "step"
 	Cooldown      Reason = "cooldown"
 	NextReading   Reason = "next_reading"

@@ -63,6 +63,8 @@ func changes() []ReasonInfo {
 		{AboveOut, Waiting, "a signal is above `out`", lookCloser},
 		{Saturated, Waiting, "the tasks are at their CPU limit", lookCloser},
 		{Rush, Waiting, "requests arrive faster than the tasks have CPU for, and queue up", lookCloser},
+		{Reserve, Well, "the load's usual rise within one start-up would be more than the replicas carry", lookCloser},
+		{Forecast, Well, "the load has kept rising at this time", lookCloser},
 		{BelowIn, Waiting, "a load is below `in`, or a backlog with `in.step=100%`", lookCloser},
 		{Probe, Waiting, "a signal is below `in`, and fewer replicas are tried", lookCloser},
 		{Wake, Waiting, "a service at 0 has work", lookCloser},

@@ -23,13 +23,18 @@ func (d Decision) Sentence() string {
 		parts = append(parts, "the policy has no signal")
 	}
 	parts = append(parts, d.scheduleClauses()...)
+	lead := d.action() + ": "
 	for _, limit := range d.Limits {
+		if limit.Reason == Forecast && d.Reason == Forecast && limit.To == d.To {
+			lead = d.action() + " " + limit.Detail + "; "
+			continue
+		}
 		parts = append(parts, limit.Sentence())
 	}
 	if concern := d.Concern; d.Warning && !d.names(concern.Reason) {
 		parts = append(parts, concern.Reason.Info().Sentence+aside(concern.Detail))
 	}
-	return d.action() + ": " + strings.Join(parts, "; ") + "."
+	return lead + strings.Join(parts, "; ") + "."
 }
 
 // names says whether the sentence has a clause for a reason already.
@@ -93,6 +98,8 @@ func (r Reading) verdict() string {
 		return fmt.Sprintf("%s, which calls for %d", above, r.Proposal)
 	case Saturated:
 		return fmt.Sprintf("%s, with tasks at their limit, which hides the demand and calls for %d", above, r.Proposal)
+	case Reserve:
+		return fmt.Sprintf("%s, and with the rise to expect while a replica starts, that calls for %d", is, r.Proposal)
 	case BelowIn:
 		return fmt.Sprintf("%s, and %d will do", below, r.Proposal)
 	case Idle:
@@ -154,6 +161,9 @@ func (r Reading) work() string {
 func (l Limit) Sentence() string {
 	if l.Reason == Schedule {
 		return scheduleClause(l.Detail, l.To > l.From, l.To)
+	}
+	if l.Reason == Forecast {
+		return fmt.Sprintf("the forecast asks for %d %s", l.To, l.Detail)
 	}
 	return l.verdict() + aside(l.Detail)
 }

@@ -17,6 +17,7 @@ type State struct {
 	asked     request
 	placement placement
 	startups  startups
+	stopwatch stopwatch
 	overload  overload
 	calendar  calendar
 }
@@ -24,6 +25,7 @@ type State struct {
 // request is the last change that was decided on. When the count next shows as
 // its goal, it was carried out, even if the reply to the write was lost.
 type request struct {
+	at       time.Time
 	from, to int
 	signal   string // empty when a limit, and no signal, was behind it
 	reason   Reason
@@ -34,6 +36,7 @@ type situation struct {
 	Input
 	previous time.Time // of the decision before this one
 	requests requests
+	lead     time.Duration // from a rise of the load until the replicas for it carry load
 }
 
 // shortfall says why fewer replicas run than are wanted.
@@ -50,6 +53,7 @@ func (s *State) Observe(p *policy.Policy, signal string, sample Sample) {
 	for _, t := range s.tracks {
 		if t.signal.Name == signal {
 			t.observe(p, sample)
+			s.stopwatch.observe(&t.signal, sample)
 		}
 	}
 }
@@ -65,18 +69,20 @@ func (s *State) Decide(p *policy.Policy, in Input) Decision {
 		s.changed(&in, s.wanted, in.Wanted)
 	}
 	s.startups.follow(&in)
-	now := situation{Input: in, previous: s.previous, requests: s.requests(in.Now)}
+	startup := s.stopwatch.follow(p, &in)
+	now := situation{Input: in, previous: s.previous, requests: s.requests(in.Now), lead: Lead(startup)}
 	s.wanted, s.previous = in.Wanted, in.Now
 
 	d := Decision{
 		At: in.Now, From: in.Wanted, To: in.Wanted, Running: in.Running,
 		Min: p.Min, Max: p.Max, Scheduled: scheduled, Reason: NoSignals,
-		Readings: make([]Reading, len(s.tracks)),
+		Readings: make([]Reading, len(s.tracks)), Startup: startup, Forecast: in.Forecast,
 	}
 	working := s.startups.working(now)
 	for i, t := range s.tracks {
 		d.Readings[i] = t.propose(p, &working)
 		d.Readings[i].forAll(&now, &working)
+		d.Reserve = max(d.Reserve, d.Readings[i].Reserve)
 	}
 	s.combine(&d)
 	d.proposeBySchedule()
@@ -85,7 +91,7 @@ func (s *State) Decide(p *policy.Policy, in Input) Decision {
 	s.warn(p, &now, &d)
 
 	if d.To != d.From {
-		s.asked = request{from: d.From, to: d.To}
+		s.asked = request{at: d.At, from: d.From, to: d.To}
 		if d.Reason == proposed {
 			s.asked.signal, s.asked.reason = d.Signal, proposed
 		}
@@ -117,6 +123,11 @@ func (s *State) changed(in *Input, from, to int) {
 		s.overload = overload{}
 	}
 	now, ours := in.Now, s.asked.from == from && s.asked.to == to
+	askedAt := now
+	if ours && in.LastScaled.Equal(s.asked.at) {
+		askedAt = s.asked.at // the write itself is a part of the start-up
+	}
+	s.stopwatch.changed(askedAt, in, from, to)
 	for _, t := range s.tracks {
 		var by Reason
 		if ours && s.asked.signal == t.signal.Name {

@@ -104,6 +104,12 @@ func (t *track) observe(p *policy.Policy, sample Sample) {
 	if t.signal.Class == policy.Backlog && next.known {
 		t.backlog.futility.observe(sample, t.verdictTime(p))
 	}
+	if t.signal.Class == policy.Backlog && next.known && sample.Work.Rated {
+		t.backlog.pace.learn(next.at, sample.Work, next.tasks, max(t.signal.Deadline, shortestMemory))
+	}
+	if !next.known {
+		t.backlog.pace.flatOutAt = time.Time{}
+	}
 	if t.signal.Deadline > 0 {
 		next = t.backlog.pace.inSeconds(next, sample.Work, t.signal.Deadline)
 	}

@@ -12,6 +12,15 @@ type Defaults struct {
 	labels layer
 }
 
+// Pairs gives the defaults in the form that ParseDefaults reads.
+func (d Defaults) Pairs() []string {
+	pairs := []string{}
+	for _, name := range d.labels.names() {
+		pairs = append(pairs, name+"="+d.labels[name].raw)
+	}
+	return pairs
+}
+
 // ParseDefaults reads key=value pairs, with or without the "autoscale." prefix.
 // The error names every faulty pair.
 func ParseDefaults(pairs []string) (Defaults, error) {

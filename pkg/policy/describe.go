@@ -24,6 +24,7 @@ func (p *Policy) Describe() []string {
 		return append(lines, "It has no signal, so only the bounds are enforced.")
 	}
 	lines = append(lines, p.describeSignals()...)
+	lines = append(lines, p.describeForecast()...)
 	if p.HoldBusy {
 		lines = append(lines, "Never shrinks while a job is in progress.")
 	}

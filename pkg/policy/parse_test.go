@@ -54,12 +54,12 @@ func same[T any](t *testing.T, want, got T) {
 
 func TestOneLabelGivesAWholePolicy(t *testing.T) {
 	same(t, &Policy{
-		Outlier: OutlierReport,
-		Min:     1, Max: 10, Sample: time.Second, Interval: time.Second, Coverage: 0.75, Warmup: time.Minute,
+		Outlier: OutlierReport, Forecast: ForecastAuto,
+		Min: 1, Max: 10, Sample: time.Second, Interval: time.Second, Coverage: 0.75, Warmup: time.Minute,
 		In: Direction{Cooldown: time.Minute},
 		Signals: []Signal{{
 			Name: "cpu", Class: Load, Unit: Percent, Source: Usage, Out: 70, Target: 60, In: 45, Ceiling: 100,
-			PerTask: true, BootSpike: true, Sample: time.Second, Window: time.Second, Base: BaseLimit,
+			PerTask: true, BootSpike: true, Sample: time.Second, Window: time.Second, Base: BaseLimit, Cores: 0.5,
 		}},
 	}, mustParse(t, service("cpu.out=70")))
 }
@@ -67,13 +67,13 @@ func TestOneLabelGivesAWholePolicy(t *testing.T) {
 func TestEveryLabelReachesItsField(t *testing.T) {
 	const sample, window = 10 * time.Second, 30 * time.Second
 	same(t, &Policy{
-		Outlier: OutlierReport,
-		Min:     2, Max: 4, MaxSet: true, Sample: sample, Interval: 20 * time.Second, Coverage: 0.5, Warmup: 5 * time.Second, DryRun: true,
+		Outlier: OutlierReport, Forecast: ForecastAuto,
+		Min: 2, Max: 4, MaxSet: true, Sample: sample, Interval: 20 * time.Second, Coverage: 0.5, Warmup: 5 * time.Second, DryRun: true,
 		Out: Direction{Streak{Readings: 2}, 90 * time.Second, Step{Replicas: 1}},
 		In:  Direction{Streak{Period: 2 * time.Minute}, 5 * time.Minute, Step{Percent: 50}},
 		Signals: []Signal{{
 			Name: "cpu", Class: Load, Unit: Percent, Source: Usage, Out: 40, Target: 35, In: 30, Ceiling: 50,
-			PerTask: true, BootSpike: true, Sample: sample, Window: window, Base: BaseCore,
+			PerTask: true, BootSpike: true, Sample: sample, Window: window, Base: BaseCore, Cores: 1,
 		}, {
 			Name: "memory", Class: Symptom, Unit: Bytes, Source: Usage, Out: 512 << 20, Target: 400 << 20, In: 100 << 20,
 			Ceiling: 1 << 30, PerTask: true, Sample: sample, Window: window,

@@ -36,6 +36,11 @@ type Policy struct {
 
 	DryRun bool
 
+	// Forecast says what to do with a forecast of the load. Empty is ForecastAuto.
+	Forecast ForecastMode
+	// Timezone names the zone whose clocks the load follows. Empty leaves it to Zone.
+	Timezone string
+
 	// HTTP is nil unless the service is behind the gateway.
 	HTTP *HTTP
 
@@ -95,6 +100,8 @@ type Signal struct {
 	Stat Stat
 
 	Base CPUBase
+	// Cores is what 100% stands for, for cpu.
+	Cores float64
 
 	// SourceName picks one of the controller's sources. Empty means the first that suits.
 	SourceName string
@@ -127,6 +134,16 @@ const (
 	OutlierOff     OutlierAction = "off"
 	OutlierReport  OutlierAction = "report"
 	OutlierRestart OutlierAction = "restart"
+)
+
+// ForecastMode is a value of the forecast label.
+type ForecastMode string
+
+// The values of forecast.
+const (
+	ForecastAuto    ForecastMode = "auto"
+	ForecastObserve ForecastMode = "observe"
+	ForecastOff     ForecastMode = "off"
 )
 
 // Queues is a set of queue names, in a form that can be compared. A * in a name

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -21,7 +22,7 @@ func scheduleSettings() []setting[Schedule] {
 			meaning: "how long it stays open",
 			field:   into(duration(time.Second, 366*day), func(s *Schedule, v time.Duration) { s.For = v }),
 		}, {
-			name: "timezone", preset: "UTC",
+			name: "timezone", absent: "`timezone`, or UTC",
 			meaning: "whose clocks `cron` follows",
 			field:   into(timezone(), func(s *Schedule, v string) { s.Timezone = v }),
 		}, {
@@ -52,7 +53,7 @@ func (p *parser) readSchedules(o *options) {
 	p.checkMembers(scheduleFamily)
 	members := p.members(scheduleFamily)
 	for _, name := range members[:min(len(members), maxMembers)] {
-		s := Schedule{Name: name}
+		s := Schedule{Name: name, Timezone: cmp.Or(o.Timezone, "UTC")}
 		apply(p, &s, scheduleFamily+name+".", scheduleSettings())
 		p.settleSchedule(&s)
 		if p.checkComplete(name) {

@@ -110,6 +110,14 @@ func settings() []setting[options] {
 			meaning: "a floor, once a signal has been unreadable for a minute",
 			field:   into(wholeNumber(0, maxReplicas), func(o *options, v int) { o.Fallback = v }),
 		}, {
+			name: "forecast", preset: string(ForecastAuto),
+			meaning: "`auto` grows ahead of a rise that has kept coming at that time; `observe` only shows the forecast",
+			field:   into(forecastMode(), func(o *options, v ForecastMode) { o.Forecast = v }),
+		}, {
+			name: "timezone", absent: "that of the first schedule, or UTC",
+			meaning: "whose clocks the forecast and the schedules follow",
+			field:   into(timezone(), func(o *options, v string) { o.Timezone = v }),
+		}, {
 			name: "outlier", preset: string(OutlierReport),
 			meaning: "what to do about a task whose reports show it far slower than its siblings",
 			field:   into(oneOf(OutlierOff, OutlierReport, OutlierRestart), func(o *options, v OutlierAction) { o.Outlier = v }),

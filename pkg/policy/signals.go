@@ -67,10 +67,11 @@ func signals() []signalRow {
 }
 
 func fitCPU(sig *Signal, s Service) (extra, fix string) {
+	sig.Cores = 1
 	switch sig.Base {
 	case BaseLimit:
 		if s.CPULimit > 0 {
-			sig.Ceiling = 100
+			sig.Ceiling, sig.Cores = 100, s.CPULimit
 		}
 	case BaseCore:
 		sig.Ceiling = s.CPULimit * 100
@@ -78,7 +79,7 @@ func fitCPU(sig *Signal, s Service) (extra, fix string) {
 		if s.CPUReservation <= 0 {
 			return "base", "the service reserves no CPU; set deploy.resources.reservations.cpus, or write cpu.base=limit"
 		}
-		sig.Ceiling = s.CPULimit / s.CPUReservation * 100
+		sig.Ceiling, sig.Cores = s.CPULimit/s.CPUReservation*100, s.CPUReservation
 	}
 	return "", ""
 }

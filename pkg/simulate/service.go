@@ -50,6 +50,10 @@ type fixed struct{}
 
 func (fixed) decide(_ int, s *service) int { return s.wanted() }
 
+type script []int
+
+func (s script) decide(second int, _ *service) int { return s[min(second+1, len(s)-1)] }
+
 // run is one scaler at work on its own service, with the score so far.
 type run struct {
 	scaler  scaler

@@ -57,18 +57,51 @@ func Run(ctx context.Context, p *policy.Policy, s Scenario) (Comparison, error) 
 	if err := errors.Join(checkSignals(p, s), checkScenario(s)); err != nil {
 		return Comparison{}, err
 	}
-	bounded := func(n float64) int { return max(p.Min, int(min(n, float64(p.Max)))) }
-	first := bounded(math.Ceil(2*s.Load[0]) + 1)
-	enough := bounded(math.Ceil(slices.Max(s.Load) - 1e-9))
-	runs := [...]*run{
-		newRun(&s, first, newWaggle(p, &s)),
-		newRun(&s, first, newHPA(p, &s)),
-		newRun(&s, enough, fixed{}),
+	first := firstCount(p, &s)
+	waggle, hpa := newRun(&s, first, newWaggle(p, &s)), newRun(&s, first, newHPA(p, &s))
+	enough := newRun(&s, bounded(p, math.Ceil(slices.Max(s.Load)-1e-9)), fixed{})
+	if err := s.play(ctx, waggle, hpa, enough); err != nil {
+		return Comparison{}, err
 	}
+	return Comparison{Waggle: waggle.outcome(), HPA: hpa.outcome(), Fixed: enough.outcome()}, nil
+}
+
+// Try is Run for Waggle alone.
+func Try(ctx context.Context, p *policy.Policy, s Scenario) (Outcome, error) {
+	if err := errors.Join(checkSignals(p, s), checkScenario(s)); err != nil {
+		return Outcome{}, err
+	}
+	waggle := newRun(&s, firstCount(p, &s), newWaggle(p, &s))
+	if err := s.play(ctx, waggle); err != nil {
+		return Outcome{}, err
+	}
+	return waggle.outcome(), nil
+}
+
+// Follow scores given counts, one for each second of the load. They run at once.
+func Follow(ctx context.Context, counts []int, s Scenario) (Outcome, error) {
+	if err := checkScenario(s); err != nil {
+		return Outcome{}, err
+	} else if len(counts) != len(s.Load) || slices.Min(counts) < 0 {
+		return Outcome{}, errors.New("each second of the load needs a count of 0 or more")
+	}
+	s.Startup = 0
+	given := newRun(&s, counts[0], script(counts))
+	if err := s.play(ctx, given); err != nil {
+		return Outcome{}, err
+	}
+	return given.outcome(), nil
+}
+
+func bounded(p *policy.Policy, count float64) int { return max(p.Min, int(min(count, float64(p.Max)))) }
+
+func firstCount(p *policy.Policy, s *Scenario) int { return bounded(p, math.Ceil(2*s.Load[0])+1) }
+
+func (s *Scenario) play(ctx context.Context, runs ...*run) error {
 	for second, load := range s.Load {
 		if second%checkEvery == 0 {
 			if err := ctx.Err(); err != nil {
-				return Comparison{}, err
+				return err
 			}
 			if s.Progress != nil {
 				s.Progress(float64(second) / float64(len(s.Load)))
@@ -78,7 +111,7 @@ func Run(ctx context.Context, p *policy.Policy, s Scenario) (Comparison, error) 
 			r.step(second, load)
 		}
 	}
-	return Comparison{Waggle: runs[0].outcome(), HPA: runs[1].outcome(), Fixed: runs[2].outcome()}, nil
+	return nil
 }
 
 func checkSignals(p *policy.Policy, s Scenario) error {

@@ -2,9 +2,11 @@ package simulate
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/waggle/waggle/pkg/decision"
+	"github.com/waggle/waggle/pkg/forecast"
 	"github.com/waggle/waggle/pkg/policy"
 )
 
@@ -28,6 +30,11 @@ type waggle struct {
 	scenario   *Scenario
 	state      decision.State
 	lastScaled time.Time
+	startup    time.Duration // as measured
+
+	forecaster forecast.Forecaster
+	history    []forecast.Minute
+	planAt     time.Time
 
 	busy  float64 // summed since the last sample of cpu
 	tasks []decision.Task
@@ -56,11 +63,37 @@ func (w *waggle) decide(second int, s *service) int {
 			w.state.Observe(w.policy, signal.Name, sample)
 		}
 	}
-	d := w.state.Decide(w.policy, decision.Input{Now: now, Wanted: s.wanted(), Running: s.running, LastScaled: w.lastScaled})
+	d := w.state.Decide(w.policy, decision.Input{
+		Now: now, Wanted: s.wanted(), Running: s.running, LastScaled: w.lastScaled,
+		Forecast: w.forecaster.Expect(now, w.startup),
+	})
+	w.startup = d.Startup
 	if d.To != d.From {
 		w.lastScaled = now
 	}
+	w.learn(&d)
 	return d.To
+}
+
+// learn does the history's part. It starts empty, as that of a new service does.
+func (w *waggle) learn(d *decision.Decision) {
+	w.history = append(w.history, w.forecaster.Observe(d)...)
+	if d.At.Before(w.planAt) {
+		return
+	}
+	w.planAt = d.At.Add(forecast.Refresh)
+	if !w.policy.Forecasts() {
+		return
+	}
+	place := func(at time.Time) int {
+		i, _ := slices.BinarySearchFunc(w.history, at, func(m forecast.Minute, at time.Time) int { return m.At.Compare(at) })
+		return i
+	}
+	var needed []forecast.Minute
+	for _, span := range forecast.Needs(d.At, w.policy.Zone()) {
+		needed = append(needed, w.history[place(span.Since):place(span.Until)]...)
+	}
+	w.forecaster.Learn(w.policy, d.At, needed)
 }
 
 // used gives each task's mean CPU since the last sample. That takes two looks at its

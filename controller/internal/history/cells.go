@@ -140,7 +140,7 @@ func (r *rollup) add(c *cell, full func(*rollup)) {
 
 // body is a copy of the chunk as it stands.
 func (r *rollup) body() []byte {
-	e := encoder{body: slices.Clip(r.done.body), texts: slices.Clip(r.done.texts), clock: r.done.clock}
+	e := r.done.fork()
 	e.cell(&r.open)
 	return e.body
 }

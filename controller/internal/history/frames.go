@@ -36,14 +36,24 @@ func (s *starts) at(i int) *int64 {
 const (
 	framesWithFailures = 2 // some input has failing tasks or a RoomAt
 	framesWithWakers   = 3 // some sample has a Waker
+	framesWithOutlooks = 4 // some input has a Startup or a Forecast
 )
+
+// outlookMark stands where a frame's flags would, which no sample has. The outlook after it holds for the inputs that follow.
+const outlookMark = 0x81
+
+type outlook struct {
+	startup  time.Duration
+	forecast decision.Expectation
+}
 
 // segment is a chunk of frames in the making. It loses no digit, or a replay could decide otherwise.
 type segment struct {
 	encoder
-	start  int64
-	starts starts
-	roomAt time.Time
+	start   int64
+	starts  starts
+	roomAt  time.Time
+	outlook outlook
 }
 
 func (t *segment) sample(signal string, s *decision.Sample) {
@@ -64,7 +74,7 @@ func (t *segment) sample(signal string, s *decision.Sample) {
 		t.cause(s.Gap)
 	}
 	if s.Waker != "" {
-		t.body[0] = framesWithWakers
+		t.body[0] = max(t.body[0], framesWithWakers)
 		t.text(s.Waker)
 	}
 	t.int(len(s.Tasks))
@@ -80,6 +90,14 @@ func (t *segment) sample(signal string, s *decision.Sample) {
 }
 
 func (t *segment) input(in *decision.Input, to int) {
+	if now := (outlook{in.Startup, in.Forecast}); now != t.outlook {
+		t.body[0], t.outlook = framesWithOutlooks, now
+		t.body = append(t.body, outlookMark)
+		t.long(int64(in.Startup))
+		t.int(in.Forecast.Replicas)
+		t.text(in.Forecast.Signal)
+		t.text(in.Forecast.Why)
+	}
 	hold := in.Hold != decision.Cause{}
 	// RoomAt matters only when it changes, and is left out until then.
 	extras := in.Failing+in.Exited+in.Deaths > 0 || !in.RoomAt.Equal(t.roomAt)
@@ -119,16 +137,21 @@ func (t *segment) cause(c decision.Cause) {
 // player reads a segment.
 type player struct {
 	*decoder
-	starts starts
-	roomAt time.Time
+	starts  starts
+	roomAt  time.Time
+	outlook outlook
 }
 
 func readFrames(body []byte) (frames []Frame, err error) {
 	p := player{decoder: decode(body, framesVersion)}
 	for p.more() {
-		if p.body[0]&1 != 0 {
+		switch {
+		case p.body[0] == outlookMark:
+			p.take(1)
+			p.outlook = outlook{time.Duration(p.long()), decision.Expectation{Replicas: p.int(), Signal: p.text(), Why: p.text()}}
+		case p.body[0]&1 != 0:
 			frames = append(frames, p.sample())
-		} else {
+		default:
 			frames = append(frames, p.input())
 		}
 	}
@@ -185,7 +208,7 @@ func (p *player) input() Frame {
 	if extras {
 		in.Failing, in.Exited, in.Deaths, p.roomAt = p.int(), p.int(), p.int(), p.time()
 	}
-	in.RoomAt = p.roomAt
+	in.RoomAt, in.Startup, in.Forecast = p.roomAt, p.outlook.startup, p.outlook.forecast
 	return frame
 }
 

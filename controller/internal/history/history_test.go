@@ -137,7 +137,8 @@ func FuzzADamagedBodyNeverPanics(f *testing.F) {
 	f.Fuzz(func(t *testing.T, body []byte) {
 		_, err := readFrames(body)
 		_ = readCells(body, func(*cell) {})
-		if err == nil && (body[0] < firstVersion || body[0] > framesWithWakers) {
+		_, _ = readMinutes(body)
+		if err == nil && (body[0] < firstVersion || body[0] > framesVersion) {
 			t.Fatal("an unknown format was read")
 		}
 	})

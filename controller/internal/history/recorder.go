@@ -26,6 +26,7 @@ type recorder struct {
 	out     *outbox
 	segment segment
 	rollups [3]rollup
+	load    loadLog
 	last    cell
 	saved   time.Time
 	due     time.Time
@@ -54,7 +55,7 @@ func (r *recorder) record(at time.Time) *segment {
 	}
 	if len(t.body) == 0 {
 		t.reset()
-		t.roomAt = time.Time{}
+		t.roomAt, t.outlook = time.Time{}, outlook{}
 		// Chunks are read in the order of their starts, and a sample can be older than the frame before it.
 		t.start, t.starts = max(at.UnixNano(), t.start+1), t.starts[:0]
 	}
@@ -78,6 +79,7 @@ func (r *recorder) decided(d *decision.Decision) {
 	for i := range r.rollups {
 		r.rollups[i].add(&r.last, r.saveRollup)
 	}
+	r.load.add(d, r.saveLoad)
 	r.fresh = true
 }
 
@@ -88,6 +90,7 @@ func (r *recorder) save(now time.Time) {
 			r.saveRollup(u)
 		}
 	}
+	r.saveLoad()
 	r.saved, r.due, r.fresh = now, now.Add(saveEvery), false
 }
 
@@ -95,6 +98,12 @@ func (r *recorder) saveSegment() {
 	if c, ok := r.chunk(store.FrameStep); ok {
 		r.out.putChunk(c)
 		r.segment.body = r.segment.body[:0]
+	}
+}
+
+func (r *recorder) saveLoad() {
+	if c, ok := r.chunk(store.LoadStep); ok {
+		r.out.putChunk(c)
 	}
 }
 
@@ -109,6 +118,9 @@ func (r *recorder) chunk(step int64) (store.Chunk, bool) {
 	c := store.Chunk{Key: store.Key{Service: r.service, Step: step, Writer: r.writer}}
 	if step == store.FrameStep {
 		c.Start, c.Body = r.segment.start, slices.Clone(r.segment.body)
+	}
+	if step == store.LoadStep && r.load.start != 0 {
+		c.Start, c.Body = r.load.start*second, r.load.body()
 	}
 	for i := range r.rollups {
 		if u := &r.rollups[i]; u.step == step && u.start != 0 {

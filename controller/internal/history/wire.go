@@ -9,14 +9,15 @@ import (
 	"time"
 )
 
-// A body's first byte is its version, which events, cells and frames each count for themselves. These
+// A body's first byte is its version, which events, cells, frames and minutes each count for themselves. These
 // are the newest. Every older one stays readable, and a body is written in the oldest that can hold it,
 // since an older Waggle may share the store.
 const (
-	firstVersion  = 1
-	eventsVersion = 1
-	cellsVersion  = 1
-	framesVersion = framesWithWakers
+	firstVersion   = 1
+	eventsVersion  = 1
+	cellsVersion   = 1
+	framesVersion  = framesWithOutlooks
+	minutesVersion = 1
 )
 
 var errBody = errors.New("a record of the history is damaged, or from a newer Waggle")
@@ -30,6 +31,11 @@ type encoder struct {
 
 func (e *encoder) reset() {
 	*e = encoder{body: append(e.body[:0], firstVersion), texts: e.texts[:0]}
+}
+
+// fork gives an encoder that goes on from here, and leaves this one as it is.
+func (e *encoder) fork() encoder {
+	return encoder{body: slices.Clip(e.body), texts: slices.Clip(e.texts), clock: e.clock}
 }
 
 func (e *encoder) long(v int64) { e.body = binary.AppendVarint(e.body, v) }

@@ -22,15 +22,18 @@ type Event struct {
 // Key names a chunk: what one writer recorded of one service from Start on.
 type Key struct {
 	Service string
-	// Step is the seconds in each of its cells, or FrameStep.
+	// Step is the seconds in each of its cells, FrameStep or LoadStep.
 	Step          int64
 	Start, Writer int64
 }
 
-// FrameStep is the Step of a chunk of frames.
-const FrameStep = 0
+// The Steps of chunks that hold no cells.
+const (
+	FrameStep = 0
+	LoadStep  = -60
+)
 
-// Chunk is a run of cells or frames.
+// Chunk is a run of cells, frames or minutes of load.
 type Chunk struct {
 	Key
 	Body []byte
@@ -59,15 +62,26 @@ func (s *Store) Write(ctx context.Context, b Batch) error {
 		if err != nil {
 			return err
 		}
-		err = insert(ctx, tx, `INSERT INTO waggle_chunks VALUES ($1, $2, $3, $4, $5, $6)
-			ON CONFLICT (service, step, start, writer) DO UPDATE SET size = excluded.size, body = excluded.body`,
-			b.Chunks, func(c Chunk) []any { return []any{escape(c.Service), c.Step, c.Start, c.Writer, len(c.Body), c.Body} })
-		if err != nil {
+		if err := insert(ctx, tx, putChunk, b.Chunks, chunkValues); err != nil {
 			return err
 		}
 		return insert(ctx, tx, `INSERT INTO waggle_spans VALUES ($1, $2, $3, $4, $5)
 			ON CONFLICT (id) DO UPDATE SET since = excluded.since, until = excluded.until`,
 			b.Spans, func(p Span) []any { return []any{p.ID, escape(p.Node), p.Since, p.Until, p.Recorded} })
+	})
+}
+
+const putChunk = `INSERT INTO waggle_chunks VALUES ($1, $2, $3, $4, $5, $6)
+	ON CONFLICT (service, step, start, writer) DO UPDATE SET size = excluded.size, body = excluded.body`
+
+func chunkValues(c Chunk) []any {
+	return []any{escape(c.Service), c.Step, c.Start, c.Writer, len(c.Body), c.Body}
+}
+
+// Adopt stores copies of chunks. A chunk only grows, so the longer form is the newer.
+func (s *Store) Adopt(ctx context.Context, chunks []Chunk) error {
+	return s.change(ctx, func(tx *sql.Tx) error {
+		return insert(ctx, tx, putChunk+` WHERE excluded.size > waggle_chunks.size`, chunks, chunkValues)
 	})
 }
 
@@ -180,6 +194,19 @@ func (s *Store) Chunks(ctx context.Context, service string, step, since, until i
 		visit(c)
 		return nil
 	})
+}
+
+// FirstChunks gives the chunks of a step that have the first start from since on.
+func (s *Store) FirstChunks(ctx context.Context, step, since int64) (chunks []Chunk, err error) {
+	c := Chunk{Key: Key{Step: step}}
+	err = s.each(ctx, `SELECT service, start, writer, body FROM waggle_chunks
+		WHERE step = $1 AND start = (SELECT min(start) FROM waggle_chunks WHERE step = $1 AND start >= $2)`,
+		[]any{step, since}, []any{&c.Service, &c.Start, &c.Writer, &c.Body}, func() error {
+			c.Service = unescape(c.Service)
+			chunks = append(chunks, c)
+			return nil
+		})
+	return chunks, err
 }
 
 // Spans gives the spans that touch a time, without their nodes.

@@ -15,7 +15,7 @@ const (
 	// twice the default streak and cooldown, plus a warm-up.
 	idlePatience = 7 * time.Minute
 	// headroomLasts is how long the room for a load that keeps jumping may outlive the load.
-	headroomLasts = 16 * time.Minute
+	headroomLasts = 46 * time.Minute
 	// A probe that is undone within firstRetry is not repeated for that long, and then for ever longer.
 	firstRetry = 15 * time.Minute
 	// takeover is how long no controller may lead while one with a healthy Engine runs.

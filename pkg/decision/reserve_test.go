@@ -23,21 +23,21 @@ func TestOneBurstIsForgottenWithinMinutes(t *testing.T) {
 
 func TestRecurringBurstsAreLeftRoomUntilTheyStop(t *testing.T) {
 	r := newRig(t, "cpu.target=70 max=50", 1)
-	bursts(r, 4)
+	bursts(r, 12)
 	settled := len(r.changes)
 	bursts(r, 10)
 	r.expectChanges(settled)
 	r.expect(r.wanted(), decision.Headroom, "keeps jumping")
-	if r.wanted() < 5 || r.wanted() > 8 {
+	if r.wanted() < 4 || r.wanted() > 8 {
 		t.Errorf("kept %d for bursts of 4:\n%s", r.wanted(), r.story())
 	}
-	r.run(15*time.Minute, demand(20))
+	r.run(45*time.Minute, demand(20))
 	r.expect(1, decision.Steady)
 }
 
 func TestOwnScaleInStreakIsFollowedWhateverTheLoadDoes(t *testing.T) {
 	r := newRig(t, "cpu.target=70 max=50 in.streak=1m", 1)
-	bursts(r, 6)
+	bursts(r, 15)
 	r.expect(1, decision.Steady)
 }
 
@@ -94,9 +94,9 @@ func TestTasksThatAreUnreadForAWhileMakeNoJumps(t *testing.T) {
 				}))
 			}
 		}
-		return r.wanted()
+		return r.last.Reserve
 	}
-	if want, got := settled(0), settled(0.4); got != want {
-		t.Errorf("kept %d, and %d when every task was read", got, want)
+	if want, got := settled(0), settled(0.4); got > want {
+		t.Errorf("the reserve takes %d, and %d when every task was read", got, want)
 	}
 }

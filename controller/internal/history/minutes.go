@@ -1,0 +1,157 @@
+package history
+
+import (
+	"encoding/binary"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/waggle/waggle/pkg/api"
+	"github.com/waggle/waggle/pkg/decision"
+	"github.com/waggle/waggle/pkg/forecast"
+)
+
+// loadChunk is the seconds in a chunk of minutes.
+const loadChunk = 3600
+
+// minute is a service's whole load over one minute. Unlike a cell, it does not depend on the count,
+// and it is never made coarser: a forecast and advice are made from weeks of these.
+type minute struct {
+	at                         int64 // Unix seconds
+	running, forecast, reserve int
+	usage                      *api.Usage
+	signals                    []forecast.Minute
+}
+
+// octaveSteps gives a scaled number a precision of 0.07%, from 2^-64 to 2^64.
+const octaveSteps = 512
+
+func (e *encoder) scaled(v float64) {
+	steps := 0.0
+	if v > 0 {
+		steps = min(max(math.Round(math.Log2(v)*octaveSteps)+1<<15, 0), math.MaxUint16)
+	}
+	e.body = binary.LittleEndian.AppendUint16(e.body, uint16(steps))
+}
+
+func (d *decoder) scaled() float64 {
+	steps := float64(binary.LittleEndian.Uint16(d.take(2)))
+	if steps == 0 {
+		return 0
+	}
+	return math.Exp2((steps - 1<<15) / octaveSteps)
+}
+
+func (e *encoder) minute(m *minute) {
+	e.long((m.at - e.clock) / 60)
+	e.clock = m.at
+	e.int(m.running)
+	e.int(m.forecast)
+	e.int(m.reserve)
+	e.flags(m.usage != nil)
+	if u := m.usage; u != nil {
+		for _, v := range [...]float64{u.Cores, u.PeakCores, u.TaskCores, u.TaskMemory} {
+			e.scaled(v)
+		}
+	}
+	e.int(len(m.signals))
+	for _, s := range m.signals {
+		e.text(s.Signal)
+		e.flags(s.Saturated)
+		for _, v := range [...]float64{s.Mean, s.Peak, s.Each} {
+			e.scaled(v)
+		}
+	}
+}
+
+func readMinutes(body []byte) (minutes []minute, err error) {
+	d := decode(body, minutesVersion)
+	for d.more() {
+		d.clock += 60 * d.long()
+		m := minute{at: d.clock, running: d.int(), forecast: d.int(), reserve: d.int()}
+		var used bool
+		d.flags(&used)
+		if used {
+			m.usage = &api.Usage{Cores: d.scaled(), PeakCores: d.scaled(), TaskCores: d.scaled(), TaskMemory: d.scaled()}
+		}
+		for range d.count() {
+			s := forecast.Minute{At: time.Unix(m.at, 0).UTC(), Signal: d.text()}
+			d.flags(&s.Saturated)
+			s.Mean, s.Peak, s.Each = d.scaled(), d.scaled(), d.scaled()
+			m.signals = append(m.signals, s)
+		}
+		minutes = append(minutes, m)
+	}
+	if d.err != nil {
+		return nil, d.err
+	}
+	return minutes, nil
+}
+
+// loadLog is a chunk of minutes in the making: those that are over, and the one that is not.
+type loadLog struct {
+	start int64 // Unix seconds, or 0 before the first decision
+	done  encoder
+	open  minute
+	meter forecast.Meter
+	// usage has the sum of so many readings in Cores.
+	usage    api.Usage
+	readings int
+}
+
+// add takes in a decision. If that begins a new chunk, it first calls full.
+func (l *loadLog) add(d *decision.Decision, full func()) {
+	at := d.At.Unix() - d.At.Unix()%60
+	if l.start == 0 || at != l.open.at {
+		if start := at - at%loadChunk; start == l.start {
+			l.done.minute(l.soFar())
+		} else {
+			if l.start != 0 {
+				full()
+			}
+			l.start = start
+			l.done.reset()
+		}
+		l.open, l.usage, l.readings = minute{at: at}, api.Usage{}, 0
+	}
+	l.meter.Add(d)
+	l.open.running = max(l.open.running, d.Running)
+	l.open.forecast = max(l.open.forecast, d.Forecast.Replicas)
+	l.open.reserve = max(l.open.reserve, d.Reserve)
+}
+
+func (l *loadLog) used(u api.Usage) {
+	l.readings++
+	l.usage.Cores += u.Cores
+	l.usage.PeakCores = max(l.usage.PeakCores, u.PeakCores)
+	l.usage.TaskCores = max(l.usage.TaskCores, u.TaskCores)
+	l.usage.TaskMemory = max(l.usage.TaskMemory, u.TaskMemory)
+}
+
+func (l *loadLog) soFar() *minute {
+	m := l.open
+	m.signals = l.meter.SoFar()
+	if l.readings > 0 {
+		m.usage = new(l.usage)
+		m.usage.Cores /= float64(l.readings)
+	}
+	return &m
+}
+
+// body is a copy of the chunk as it stands.
+func (l *loadLog) body() []byte {
+	e := l.done.fork()
+	e.minute(l.soFar())
+	return e.body
+}
+
+// inOrder sorts minutes. Of a minute that two leaders shared, it keeps the part with more in it.
+func inOrder(minutes []minute) []minute {
+	slices.SortStableFunc(minutes, func(a, b minute) int {
+		if a.at != b.at {
+			return int(a.at - b.at)
+		}
+		return len(b.signals) - len(a.signals)
+	})
+	return slices.CompactFunc(minutes, func(a, b minute) bool { return a.at == b.at })
+}
