@@ -3,9 +3,12 @@ package controller
 import (
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	"github.com/waggle/waggle/controller/internal/history"
+	"github.com/waggle/waggle/controller/internal/history/query"
+	"github.com/waggle/waggle/controller/internal/server/peer"
 	"github.com/waggle/waggle/pkg/api"
 )
 
@@ -25,8 +28,14 @@ func (c *controller) compete(ctx context.Context) error {
 	recording, stop := context.WithCancel(context.WithoutCancel(ctx))
 	recorded := make(chan error, 1)
 	go func() { recorded <- c.history.Run(recording) }()
+	var copying sync.WaitGroup
+	if !c.history.Shared() {
+		copier := &query.Copier{Store: c.history, Link: peer.NewLink(c.keys), Others: c.peers.Others, Log: c.Log}
+		copying.Go(func() { copier.Run(recording) })
+	}
 	err := c.lease.Run(ctx, c.lead)
 	stop()
+	copying.Wait()
 	return errors.Join(err, <-recorded)
 }
 

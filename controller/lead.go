@@ -48,8 +48,10 @@ func (c *controller) lead(ctx context.Context) {
 		NodeID: c.docker.NodeID(), Samples: samples, MaxTotal: c.MaxTotalReplicas, Log: c.Log,
 		Observers: []scaler.Observer{c.history, gateways},
 	})
-	counters := usage.New(c.docker, c.AgentPort)
+	counters, survey := usage.New(c.docker, c.AgentPort), usage.New(c.docker, c.AgentPort)
 	defer counters.Close()
+	defer survey.Close()
+	counters.Used, survey.Used = c.history.Used, c.history.Used
 	outside := catalog.New(c.Sources.list, c.Log)
 	reports := report.NewStore(c.model.Snapshot, c.Log)
 	replacer := outlier.New(outlier.Parts{
@@ -61,7 +63,7 @@ func (c *controller) lead(ctx context.Context) {
 	leading := &leader.Leader{
 		Model: c.model, Scaler: loop, Overrides: overrides, Writer: specWriter, Reports: reports, Replacer: replacer,
 		Gateways: gateways, Lease: c.lease, Keys: c.keys, History: c.history, Log: c.Log,
-		NodeID: c.docker.NodeID(), Since: since, Warnings: c.Warnings, Sources: outside.Status,
+		NodeID: c.docker.NodeID(), Since: since, Warnings: c.Warnings, Sources: outside.Status, Defaults: c.Defaults,
 	}
 	leading.Metrics = &metrics.Term{Status: leading.Status, Tally: tally}
 	c.leader.Store(leading)
@@ -75,6 +77,10 @@ func (c *controller) lead(ctx context.Context) {
 		health := webhook.Outside{Sources: outside.Status, Gateways: gateways.Gateways}
 		parts.Go(func() { watcher.Run(ctx, c.docker.NodeID(), c.model.Snapshot, health) })
 	}
+	if !c.history.Off() {
+		parts.Go(func() { survey.Survey(ctx, c.model.Snapshot) })
+	}
+	parts.Go(func() { loop.Foresee(ctx, c.history) })
 	parts.Go(func() { source.Poll(ctx, counters, c.model.Snapshot, samples) })
 	parts.Go(func() { outside.Run(ctx, c.model.Snapshot, samples) })
 	parts.Go(func() { source.Poll(ctx, reports, c.model.Snapshot, samples) })

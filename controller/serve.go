@@ -19,7 +19,7 @@ import (
 func (c *controller) server() *server.Server {
 	link := peer.NewLink(c.keys)
 	return &server.Server{
-		Token: c.Token, Keys: c.keys, Link: link, Leader: &c.leader, Peers: c.peers, Metrics: c.metrics(),
+		Token: c.Token, Keys: c.keys, Link: link, Leader: &c.leader, Peers: c.peers, Metrics: c.metrics(), Load: c.history,
 		Traefik: traefik.NewProvider(c.model, c.keys.Key, c.Log),
 		History: &query.Querier{Store: c.history, Link: link, Node: c.peers.Node, Others: c.peers.Others, Resolve: c.model.ServiceName, Defaults: c.Defaults},
 		Reports: intake.New(intake.Parts{World: c.model.Snapshot, Key: c.keys.Key, Link: link, Store: c.leader.Reports, LeaderAddress: c.peers.LeaderAddress}),

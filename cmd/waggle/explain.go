@@ -51,6 +51,7 @@ func printExplanation(p *page, e api.Explanation) {
 	case !scaledLast:
 		p.section("Decided at "+stamp(e.Decision.At), decisionLines(*e.Decision, true))
 	}
+	p.section("Looking ahead", aheadLines(e))
 	if e.Write != nil {
 		p.section("Changed at "+stamp(e.Write.At), []string{e.Write.Why})
 	}
@@ -66,6 +67,19 @@ func printExplanation(p *page, e api.Explanation) {
 	}
 	p.section("Label problems", linesOf(e.Problems))
 	p.section("Incomplete", e.Missing)
+}
+
+func aheadLines(e api.Explanation) (lines []string) {
+	if d := e.Decision; d != nil && d.StartupSeconds > 0 {
+		lines = append(lines, "A new replica takes "+span(time.Duration(d.StartupSeconds)*time.Second)+" to carry load.")
+	}
+	if d := e.Decision; d != nil && d.Reserve > 0 {
+		lines = append(lines, fmt.Sprintf("With a reserve for its usual rise while a replica starts, the load takes %d.", d.Reserve))
+	}
+	if e.Forecast != nil {
+		lines = append(lines, e.Forecast.Why)
+	}
+	return lines
 }
 
 func decisionLines(d api.Decision, withOutlook bool) []string {

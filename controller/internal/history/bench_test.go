@@ -78,8 +78,9 @@ func month(now time.Time) (events []store.Event, chunks []store.Chunk) {
 		service.move(at)
 		service.tell(r.History, named("web"))
 		r.catchUp()
+		r.Used("web", api.Usage{Cores: 3, PeakCores: 4, TaskCores: 1, TaskMemory: 1 << 28})
 		for key, body := range r.out.chunks {
-			keep := map[int64]time.Duration{store.FrameStep: keepFrames, 1: tiers()[0].keep, 60: tiers()[1].keep, 300: 31 * day}[key.Step]
+			keep := map[int64]time.Duration{store.FrameStep: keepFrames, 1: tiers()[0].keep, 60: tiers()[1].keep, 300: 31 * day, store.LoadStep: 31 * day}[key.Step]
 			if now.Sub(moment(key.Start)) < keep+pruneEvery {
 				chunks = append(chunks, store.Chunk{Key: key, Body: body})
 			}

@@ -211,5 +211,6 @@ func (h *History) expiry(now time.Time) store.Expiry {
 	for _, t := range tiers() {
 		old.Chunks[t.step] = nanos(now.Add(-min(t.keep, h.retention))) - t.chunk*second
 	}
+	old.Chunks[store.LoadStep] = nanos(now.Add(-h.retention)) - loadChunk*second
 	return old
 }

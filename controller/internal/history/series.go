@@ -42,7 +42,7 @@ func (h *History) Series(ctx context.Context, q api.Query) (api.Series, error) {
 			plot(&series, i, l)
 		}
 	}
-	return series, nil
+	return series, h.plotAhead(ctx, &series, g)
 }
 
 func plot(series *api.Series, i int, l level) {
@@ -74,6 +74,12 @@ func number(v float64) *float64 {
 // rounded drops the digits that a cell does not keep, so that 0.1 comes back as 0.1.
 func rounded(v float64) float64 {
 	v, _ = strconv.ParseFloat(strconv.FormatFloat(v, 'g', -1, 32), 64)
+	return v
+}
+
+// short does the same for the digits of a minute.
+func short(v float64) float64 {
+	v, _ = strconv.ParseFloat(strconv.FormatFloat(v, 'g', 3, 64), 64)
 	return v
 }
 

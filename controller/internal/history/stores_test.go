@@ -30,6 +30,7 @@ func suite(t *testing.T, fresh func(testing.TB) Config) {
 		"names stay text":                    namesStayText,
 		"numbers are rolled up":              numbersAreRolledUp,
 		"frames replay to the same decision": framesReplay,
+		"load outlives a restart":            loadOutlivesARestart,
 		"old records go":                     oldRecordsGo,
 		"a clock ahead deletes nothing":      aClockThatIsAheadForAWhileDeletesNothing,
 		"a lasting clock is believed":        aClockThatStaysAheadIsBelieved,

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/waggle/waggle/controller/internal/failure"
 	"github.com/waggle/waggle/controller/internal/state/ledger"
 	"github.com/waggle/waggle/controller/internal/wait"
 	"github.com/waggle/waggle/pkg/api"
@@ -69,6 +70,21 @@ func (s *Scaler) Record(ctx context.Context, serviceID string) (record ledger.Re
 		record, _ = s.Ledger.Get(serviceID)
 	})
 	return record, err
+}
+
+// Profile gives the part of a service's Load that is not in the history.
+func (s *Scaler) Profile(ctx context.Context, name string) (load api.Load, err error) {
+	err = s.ask(ctx, func(context.Context) {
+		for _, m := range s.services {
+			if m.service.Name == name {
+				load = api.Load{Service: name, Settings: *settingsOf(m.service.Origin), StartupSeconds: int(m.last.Startup.Seconds())}
+			}
+		}
+	})
+	if err == nil && load.Service == "" {
+		err = failure.New(failure.ErrNotFound, "%s is not managed, so its load is not recorded; the label autoscale.enable=true starts that", name)
+	}
+	return load, err
 }
 
 // Reconsider decides anew for all services, after a change of overrides. When

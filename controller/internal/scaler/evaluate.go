@@ -30,6 +30,7 @@ type managed struct {
 	quietUntil time.Time       // the end of the hold after someone else's write
 	proof      string          // the task that lets it grow in a rollout
 	remembered *policy.Service // the origin of the policy in its record
+	foresight
 	attempt
 	logState
 }
@@ -80,6 +81,8 @@ func (s *Scaler) evaluate(ctx context.Context, m *managed) {
 	for _, w := range s.Observers {
 		w.Decided(m.service, &m.input, &m.last)
 	}
+	m.forecaster.Observe(&m.last)
+	s.keepStartup(m, m.input.Startup)
 	s.dropRestore(m, m.input, record)
 	switch {
 	case hasFailed(m.service, record.Guard):
@@ -109,6 +112,8 @@ func (s *Scaler) input(m *managed, now time.Time, record ledger.Record, unreadab
 		Pause:        overrideOf(overrides, api.Pause, service, now),
 		Pin:          overrideOf(overrides, api.Pin, service, now),
 	}
+	in.Startup = time.Duration(record.StartupSeconds) * time.Second
+	in.Forecast = m.forecaster.Expect(now, cmp.Or(m.last.Startup, in.Startup))
 	if restorable(service) {
 		in.Restore = record.Restore
 	}

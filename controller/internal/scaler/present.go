@@ -3,6 +3,7 @@ package scaler
 import (
 	"math"
 	"slices"
+	"time"
 
 	"github.com/waggle/waggle/pkg/api"
 	"github.com/waggle/waggle/pkg/decision"
@@ -16,6 +17,7 @@ func present(d decision.Decision) api.Decision {
 		Tone: string(d.Reason.Info().Tone), Warning: d.Warning, Concern: string(d.Concern.Reason), Fix: d.Fix(),
 		Readings: make([]api.Reading, len(d.Readings)), Limits: make([]api.Limit, len(d.Limits)),
 	}
+	view.StartupSeconds, view.Reserve, view.Forecast = int(d.Startup/time.Second), d.Reserve, d.Forecast.Replicas
 	if b := d.Scheduled; b != nil {
 		view.Schedules = slices.DeleteFunc(slices.Compact([]string{b.MinBy, b.MaxBy}), func(name string) bool { return name == "" })
 	}

@@ -178,6 +178,7 @@ func (s *Scaler) enrol(service *model.Service) *managed {
 		s.logPolicy("managing", service)
 	case !samePolicy(m.service, service):
 		s.logPolicy("policy changed", service)
+		m.replan(service.Policy)
 	}
 	return m
 }

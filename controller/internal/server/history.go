@@ -18,9 +18,10 @@ const (
 	// Trends have this many for every service.
 	usualTrendPoints, mostTrendPoints = 30, 120
 	maxServiceName                    = 255
+	longestLoad                       = 31 * 24 * time.Hour
 )
 
-// routeHistory adds the calls that any controller answers, also while none leads.
+// routeHistory adds the calls about the past. Any controller answers most, also while none leads.
 func (s *Server) routeHistory(mux *http.ServeMux, otherwise http.HandlerFunc) {
 	inTurn := atOnce(queriesAtOnce, "queries of the history")
 	handle := func(pattern string, h http.HandlerFunc) { mux.HandleFunc(pattern, inTurn(h)) }
@@ -28,6 +29,7 @@ func (s *Server) routeHistory(mux *http.ServeMux, otherwise http.HandlerFunc) {
 	handle("GET /api/v1/series", answerQuery(s.History.Series, usualPoints, mostPoints, true))
 	handle("GET /api/v1/trends", answerQuery(s.History.Trends, usualTrendPoints, mostTrendPoints, false))
 	handle("POST /api/v1/replay", answerBody(s.replay))
+	handle("GET /api/v1/load", s.onLeader(load, otherwise))
 	handle("GET /api/v1/explain", func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Query().Get("until") != "" {
 			answerQuery(s.explainPast, 1, 1, true)(w, r)
@@ -37,6 +39,15 @@ func (s *Server) routeHistory(mux *http.ServeMux, otherwise http.HandlerFunc) {
 			otherwise(w, r)
 		}
 	})
+}
+
+func load(w http.ResponseWriter, r *http.Request, l *leader.Leader) {
+	answerQuery(func(ctx context.Context, q api.Query) (api.Load, error) {
+		if q.Until.Sub(q.Since) > longestLoad {
+			return api.Load{}, withStatus(http.StatusBadRequest, "ask for up to 31 days of load at a time")
+		}
+		return l.Load(ctx, q)
+	}, 1, 1, true)(w, r)
 }
 
 func (s *Server) explainPast(ctx context.Context, q api.Query) (api.Explanation, error) {
@@ -50,6 +61,10 @@ func (s *Server) explainPast(ctx context.Context, q api.Query) (api.Explanation,
 func (s *Server) explainPresent(l *leader.Leader) func(context.Context, api.Query) (api.Explanation, error) {
 	return func(ctx context.Context, q api.Query) (api.Explanation, error) {
 		e, err := s.History.Explain(ctx, q.Service, q.Until)
+		if err != nil {
+			return e, err
+		}
+		e.Forecast, err = l.Scaler.Forecast(ctx, e.Service)
 		if err != nil {
 			return e, err
 		}

@@ -24,6 +24,7 @@ type Server struct {
 	// Reports takes in what apps report.
 	Reports *intake.Gate
 	History *query.Querier
+	Load    query.LoadStore
 	Leader  *leader.Current
 	Peers   peer.Directory
 	// Metrics answers Prometheus, for this controller alone.
@@ -83,6 +84,7 @@ func (s *Server) Internal() http.Handler {
 	mux.Handle(peer.Prefix+"/", http.MaxBytesHandler(s.fromPeer(s.api(noLeader)), maxBody))
 	mux.Handle("POST "+peer.Prefix+intake.PeerPath, http.MaxBytesHandler(s.fromPeer(http.HandlerFunc(s.Reports.FromPeer)), intake.MaxMessage))
 	mux.Handle("POST "+peer.Prefix+query.PeerPath, http.MaxBytesHandler(s.fromPeer(atOnce(partsAtOnce, "queries from other controllers")(answerBody(s.History.Own))), maxBody))
+	mux.Handle("POST "+peer.Prefix+query.LoadPath, http.MaxBytesHandler(s.fromPeer(atOnce(partsAtOnce, "copies by other controllers")(answerBody(s.Load.LoadHour))), maxBody))
 	return withReports(s.Reports.FromTask, mux)
 }
 

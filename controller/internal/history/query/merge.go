@@ -100,6 +100,7 @@ func mergeSeries(parts []Part, service string) api.Series {
 			continue // by its clock the time has just been rolled up
 		}
 		merged.Wanted, merged.Running = fill(merged.Wanted, s.Wanted), fill(merged.Running, s.Running)
+		merged.Forecast, merged.Reserve = fill(merged.Forecast, s.Forecast), fill(merged.Reserve, s.Reserve)
 		for _, signal := range s.Signals {
 			at := slices.IndexFunc(merged.Signals, func(m api.SignalSeries) bool { return m.Signal == signal.Signal && m.Unit == signal.Unit })
 			if at < 0 {

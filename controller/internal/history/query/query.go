@@ -138,24 +138,30 @@ func (a *Querier) ask(ctx context.Context, address string, q Question) (part Par
 	if address == "" {
 		return part, errors.New("it is not running")
 	}
-	body, err := json.Marshal(q)
-	if err != nil {
-		return part, err
+	err = call(ctx, a.Link, address, PeerPath, q, &part)
+	if err == nil && (len(part.Events) != len(q.Events) || len(part.Rollups) != len(q.Rollups)) {
+		err = errMismatch
 	}
-	reply, err := a.Link.Send(ctx, address, peer.Request{Method: http.MethodPost, URI: PeerPath, Body: body})
+	return part, err
+}
+
+var errMismatch = errors.New("its answer does not match the question")
+
+func call[Q, A any](ctx context.Context, link *peer.Link, address, path string, question Q, answer *A) error {
+	body, err := json.Marshal(question)
 	if err != nil {
-		return part, err
+		return err
+	}
+	reply, err := link.Send(ctx, address, peer.Request{Method: http.MethodPost, URI: path, Body: body})
+	if err != nil {
+		return err
 	}
 	defer func() { _ = reply.Body.Close() }()
 	decoder := json.NewDecoder(io.LimitReader(reply.Body, maxPart))
 	if reply.StatusCode != http.StatusOK {
 		failure := &api.Error{Message: "it answered " + reply.Status}
 		_ = decoder.Decode(failure) // only Waggle's own replies have a message
-		return part, failure
+		return failure
 	}
-	err = decoder.Decode(&part)
-	if err == nil && (len(part.Events) != len(q.Events) || len(part.Rollups) != len(q.Rollups)) {
-		err = errors.New("its answer does not match the question")
-	}
-	return part, err
+	return decoder.Decode(answer)
 }

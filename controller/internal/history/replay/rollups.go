@@ -99,7 +99,11 @@ func (p *player) roll(now time.Time, series *api.Series, i int) {
 	for _, r := range p.runs {
 		r.apart = true
 	}
-	p.decide(p.standingInput(), false)
+	in := p.standingInput()
+	if i < len(series.Forecast) && series.Forecast[i] != nil {
+		in.Forecast = decision.Expectation{Replicas: *series.Forecast[i], Why: "as recorded"}
+	}
+	p.decide(in, false)
 }
 
 func numbersOf(series *api.Series, signal *policy.Signal, i int) (mean, peak *float64) {

@@ -24,6 +24,7 @@ import (
 	"github.com/waggle/waggle/controller/internal/state/override"
 	"github.com/waggle/waggle/controller/internal/writer"
 	"github.com/waggle/waggle/pkg/api"
+	"github.com/waggle/waggle/pkg/policy"
 )
 
 // Leader lasts for one term of leadership.
@@ -46,6 +47,7 @@ type Leader struct {
 	// Warnings are the faults in the controller's settings.
 	Warnings []error
 	Sources  func() []api.Source
+	Defaults policy.Defaults
 
 	traefik traefik.Cache
 }

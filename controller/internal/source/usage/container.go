@@ -1,6 +1,7 @@
 package usage
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -15,14 +16,15 @@ import (
 type followed struct {
 	service    *model.Service
 	containers []*container
+	tallied    time.Time
 }
 
 // container is what is known of a task's container.
 type container struct {
-	id, node string // they never change; id is empty while the task has no container
-	counters agent.Counters
-	read     bool // the counters are from this round
-	last     mark
+	id, node         string // they never change; id is empty while the task has no container
+	counters         agent.Counters
+	read             bool // the counters are from this round
+	sampled, tallied mark
 }
 
 // mark is a container's CPU counter at its last sample. The zero mark has expired.
@@ -86,8 +88,8 @@ func (c *container) value(now time.Time, target source.Target) (float64, bool) {
 	facts, signal := &target.Service.Facts, target.Signal
 	switch {
 	case signal.Name == "cpu":
-		cores, ok := c.cores(now, signal.Sample)
-		return 100 * cores / baseOf(signal.Base, facts), ok
+		cores, ok := c.cores(&c.sampled, now, signal.Sample)
+		return 100 * cores / cmp.Or(signal.Cores, 1), ok
 	case signal.Unit == policy.Bytes:
 		return float64(c.counters.MemoryBytes), true
 	default:
@@ -95,27 +97,16 @@ func (c *container) value(now time.Time, target source.Target) (float64, bool) {
 	}
 }
 
-// cores is how many cores a container has used since its last sample. There is
+// cores is how many cores a container has used since a mark, which it moves on. There is
 // no answer when a counter went backwards, or the reader's clock disagrees with
 // ours: the container, the agent or the way of reading has changed.
-func (c *container) cores(now time.Time, every time.Duration) (float64, bool) {
-	last, counters := c.last, c.counters
-	c.last = mark{counters.CPUNanos, counters.At, now, now.Add(2*every + statsBudget)}
+func (c *container) cores(since *mark, now time.Time, every time.Duration) (float64, bool) {
+	last, counters := *since, c.counters
+	*since = mark{counters.CPUNanos, counters.At, now, now.Add(2*every + statsBudget)}
 	passed := counters.At - last.clock
 	if now.After(last.expires) || counters.CPUNanos < last.nanos ||
 		passed <= 0 || (passed-now.Sub(last.at)).Abs() > 2*roundBudget {
 		return 0, false
 	}
 	return float64(counters.CPUNanos-last.nanos) / float64(passed), true
-}
-
-func baseOf(base policy.CPUBase, facts *policy.Service) float64 {
-	switch {
-	case base == policy.BaseReservation && facts.CPUReservation > 0:
-		return facts.CPUReservation
-	case base == policy.BaseLimit && facts.CPULimit > 0:
-		return facts.CPULimit
-	default:
-		return 1
-	}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/waggle/waggle/controller/internal/model"
 	"github.com/waggle/waggle/controller/internal/source"
 	"github.com/waggle/waggle/controller/internal/swarm"
+	"github.com/waggle/waggle/pkg/api"
 	"github.com/waggle/waggle/pkg/decision"
 	"github.com/waggle/waggle/pkg/policy"
 )
@@ -33,6 +34,9 @@ const (
 
 // Sampler is the source of the cpu and memory signals.
 type Sampler struct {
+	// Used, if set, is told every ten seconds what each service that is read has used.
+	Used func(service string, usage api.Usage)
+
 	nodes    *nodes
 	services map[string]*followed // by ID
 	swept    time.Time
@@ -77,6 +81,7 @@ func (s *Sampler) Sample(ctx context.Context, now time.Time, world *model.Snapsh
 		results[i] = source.Result{Target: target, Sample: decision.Sample{At: now, Tasks: room[:0:running]}}
 		fill(&results[i], containers[i], world, round)
 		room = room[running:]
+		s.tally(now, target.Service, target.Signal.Sample)
 	}
 	if now.Sub(s.swept) > sweepEvery {
 		s.swept = now

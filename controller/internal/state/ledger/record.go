@@ -31,6 +31,8 @@ type Record struct {
 	Undone bool `json:"undone,omitempty"`
 	// Policy is the last valid one, as the JSON of an api.Settings.
 	Policy string `json:"policy,omitempty"`
+	// StartupSeconds is how long a replica was measured to take until it carries load.
+	StartupSeconds int `json:"startup_seconds,omitempty"`
 }
 
 // Write is a count that we write.

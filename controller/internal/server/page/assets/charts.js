@@ -16,7 +16,9 @@ function panels(series) {
     { title: 'Replicas', unit: 'count', height: 140, whole: true, lines: [
       { label: 'running', values: series.running, tone: 'blue', fill: 'blue-wash', steps: true, width: 1 },
       { label: 'wanted', values: series.wanted, tone: 'blue', steps: true, width: 2 },
-    ] },
+      { label: 'with reserve', values: series.reserve, tone: 'green', steps: true, dash: true, width: 1 },
+      { label: 'forecast', values: series.forecast, tone: 'violet', steps: true, dash: true, width: 2 },
+    ].filter(({ values }) => values) },
     ...series.signals.map((signal) => ({ title: signal.signal, unit: signal.unit, height: 170, lines: [
       { label: 'peak', values: signal.peak, tone: 'honey-soft', fill: 'honey-wash', width: 1 },
       { label: 'mean', values: signal.mean, tone: 'honey', width: 2 },
@@ -66,9 +68,11 @@ function chart(first, scene, width) {
     ctx.save();
     ctx.fillStyle = tones.shade;
     for (const gap of scene.gaps) {
-      const [left, right] = [x(Date.parse(gap.at)), x(gap.until ? Date.parse(gap.until) : scene.to)];
+      const [left, right] = [x(Date.parse(gap.at)), x(gap.until ? Date.parse(gap.until) : scene.now ?? scene.to)];
       ctx.fillRect(left, bbox.top, Math.max(right - left, 1), bbox.height);
     }
+    ctx.fillStyle = tones.muted;
+    if (scene.now) ctx.fillRect(Math.round(x(scene.now)), bbox.top, devicePixelRatio, bbox.height);
     const at = Date.parse(route().params.at);
     ctx.fillStyle = tones.ink;
     if (at >= scene.from && at <= scene.to) ctx.fillRect(Math.round(x(at)), bbox.top, devicePixelRatio, bbox.height);
@@ -113,10 +117,10 @@ export function chartStack(signal) {
   const clear = () => charts.splice(0).forEach(({ plot }) => plot.destroy());
   signal.addEventListener('abort', clear);
 
-  function draw(series, events, { from, to }) {
-    Object.assign(scene, { from, to, gaps: events.filter(({ kind }) => kind === 'gap') });
+  function draw(series, events, { from, to, now }) {
+    Object.assign(scene, { from, to, now, gaps: events.filter(({ kind }) => kind === 'gap') });
     const wanted = series ? panels(series) : [];
-    const freshLayout = JSON.stringify([element.clientWidth, colour('ink'), wanted.map(({ title, unit }) => [title, unit])]);
+    const freshLayout = JSON.stringify([element.clientWidth, colour('ink'), wanted.map(({ title, unit, lines }) => [title, unit, lines.map(({ label }) => label)])]);
     if (freshLayout !== layout) {
       layout = freshLayout;
       clear();

@@ -20,7 +20,16 @@ function readingDetail(reading) {
   return h('div.detail', meter(reading), h('p.muted', facts.filter(Boolean).join(' · '), wait(reading)), reading.value == null && h('p.muted', reading.why));
 }
 
-const decisionParts = (decision) => [
+function aheadPart({ startup_seconds: startup, reserve }, forecast) {
+  const sentences = [
+    startup && `A new replica takes ${span(startup * 1000)} to carry load.`,
+    reserve && `With a reserve for its usual rise while a replica starts, the load takes ${reserve}.`,
+    forecast?.why,
+  ].filter(Boolean);
+  return sentences.length > 0 && part('Looking ahead', sentences.map((sentence) => h('p', sentence)));
+}
+
+const decisionParts = (decision, forecast) => [
   h('p.why', decision.why),
   decision.fix && part('What to do', h('p', decision.fix)),
   decision.readings.length > 0 && part('Readings', decision.readings.map(readingDetail)),
@@ -28,6 +37,7 @@ const decisionParts = (decision) => [
     decision.limits.map((limit) => h('p', h('strong', `${words(limit.reason)}: ${limit.from} → ${limit.to}`), wait(limit), h('br'), limit.why)),
     h('p.muted', `${decision.limits.length ? '' : 'None changed the count. '}Bounds ${decision.min} to ${decision.max}${bySchedule(decision)}; ${decision.running} running.`)),
   decision.next && part('What happens next', h('p', decision.next)),
+  aheadPart(decision, forecast),
 ];
 
 const decisionTitle = ({ from, to, reason }) => (from === to ? `${words(reason)}, ${count(to, 'replica')}` : `From ${from} to ${to}`);
@@ -37,8 +47,8 @@ function panel(when, title, ...body) {
   return [h('div.when', h('h3', when || 'Now'), back), h('h2', title), body];
 }
 
-export const explainNow = (service) => (service
-  ? panel('', decisionTitle(service.decision), decisionParts(service.decision))
+export const explainNow = (service, forecast) => (service
+  ? panel('', decisionTitle(service.decision), decisionParts(service.decision, forecast))
   : panel('', 'Not managed', h('p.muted', 'Waggle manages no service of this name at present. What it recorded earlier is still shown.')));
 
 const explainEvent = (event) => panel(moment(event.at), headline(event),

@@ -1,5 +1,6 @@
 // One service over time.
 
+import { withAhead } from './ahead.js';
 import { get, poll } from './api.js';
 import { chartStack, gutters } from './charts.js';
 import { askPause, askPin, liftButton, outcomeLine } from './controls.js';
@@ -18,9 +19,12 @@ const moreEvents = 30;
 
 async function readPast(service, range) {
   const query = { service, since: iso(range.from), until: iso(range.to) };
-  const [series, history] = await Promise.all([get('series', { ...query, limit: mostPoints }), get('history', { ...query, limit: mostEvents })]);
+  const [series, history, present] = await Promise.all([
+    get('series', { ...query, limit: mostPoints }), get('history', { ...query, limit: mostEvents }),
+    get('explain', { service }).catch(() => undefined), // it needs a leader, and the past does not
+  ]);
   const cut = history.truncated && `Only the newest ${mostEvents} events are shown. Zoom in for older ones.`;
-  return { range, series, events: history.events, notes: [...series.missing, ...history.missing, cut] };
+  return { range, series, present, events: history.events, notes: [...series.missing, ...history.missing, cut] };
 }
 
 export function serviceView(name, live, signal) {
@@ -38,8 +42,9 @@ export function serviceView(name, live, signal) {
   function drawPast() {
     const newest = past.events.toReversed();
     show(notes, notices(past.notes));
-    show(lanes, markerLanes(past.events, past.range, lanes.clientWidth - gutters.left - gutters.right));
-    charts.draw(past.series, past.events, past.range);
+    const { range, series } = withAhead(past.range, past.series, past.present);
+    show(lanes, markerLanes(past.events, range, lanes.clientWidth - gutters.left - gutters.right));
+    charts.draw(series, past.events, range);
     show(list, h('h2', 'Events'),
       newest.length ? eventList(newest.slice(0, listed)) : h('p.muted', past.series ? 'None in this range.' : 'Not loaded.'),
       newest.length > listed && h('button.quiet.more', { onclick() {
@@ -85,7 +90,7 @@ export function serviceView(name, live, signal) {
       overrides.map((o) => h('p.card.override', { 'data-key': o.kind + scopeText(o) },
         h('span', h('strong', overrideText(o, live.now())), h('span.muted', ` Set for ${scopeText(o)}, from ${o.by}.`)), liftButton(o, outcome))),
       faults.length > 0 && h('section.card.attention', problemList(faults)));
-    show(why, explained ? explained() : explainNow(service));
+    show(why, explained ? explained() : explainNow(service, past.present?.forecast));
     picker.draw();
     if (asked.range !== rangeKey()) {
       asked.range = rangeKey();
