@@ -30,6 +30,7 @@ type commands struct {
 	Rollback rollbackCommand `cmd:"" group:"Deploying" help:"Return a service to its spec from before the last deploy."`
 	Import   importCommand   `cmd:"" group:"Deploying" help:"Translate another autoscaler's configuration."`
 
+	Advise   adviseCommand   `cmd:"" group:"Trying labels" help:"Suggest labels, limits and reservations from a service's history, or from a trace."`
 	Simulate simulateCommand `cmd:"" group:"Trying labels" help:"Try labels on recorded traffic, beside the HPA and a fixed count."`
 	Replay   replayCommand   `cmd:"" group:"Trying labels" help:"Try labels on a service's own history, beside what really happened."`
 

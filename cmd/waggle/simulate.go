@@ -25,15 +25,20 @@ const (
 var errInterrupted = errors.New("interrupted; nothing was written")
 
 type simulateCommand struct {
-	Trace    string   `env:"-" required:"" placeholder:"FILE" help:"CSV of times and request counts; - is standard input."`
-	Label    []string `env:"-" sep:"none" placeholder:"KEY=VALUE" help:"A label to try, such as cpu.target=70. Repeat it."`
-	MeanLoad *float64 `env:"-" xor:"size" placeholder:"REPLICAS" help:"How many replicas the trace's mean keeps fully busy. The default is 8."`
-	Capacity *float64 `env:"-" xor:"size" placeholder:"REQUESTS" help:"Or: how many requests a second keep one replica fully busy."`
-	Startup  string   `env:"-" default:"10s" placeholder:"TIME" help:"How long a new replica takes to run. The default is ${default}."`
-	Timeline string   `env:"-" placeholder:"FILE" help:"Write the count wanted in each second, as CSV."`
-	Chart    string   `env:"-" placeholder:"FILE" help:"Draw the load and the counts, to a .svg or .png file."`
+	Trace string   `env:"-" required:"" placeholder:"FILE" help:"CSV of times and request counts; - is standard input."`
+	Label []string `env:"-" sep:"none" placeholder:"KEY=VALUE" help:"A label to try, such as cpu.target=70. Repeat it."`
+	sizeFlags
+	Startup  string `env:"-" default:"10s" placeholder:"TIME" help:"How long a new replica takes to run. The default is ${default}."`
+	Timeline string `env:"-" placeholder:"FILE" help:"Write the count wanted in each second, as CSV."`
+	Chart    string `env:"-" placeholder:"FILE" help:"Draw the load and the counts, to a .svg or .png file."`
 	outputFlags
 	Reading traceFlags `embed:"" group:"Reading the trace"`
+}
+
+// sizeFlags say how much of a service a trace stands for.
+type sizeFlags struct {
+	MeanLoad *float64 `env:"-" xor:"size" placeholder:"REPLICAS" help:"How many replicas the trace's mean keeps fully busy. The default is 8."`
+	Capacity *float64 `env:"-" xor:"size" placeholder:"REQUESTS" help:"Or: how many requests a second keep one replica fully busy."`
 }
 
 // simulation is what the command prints.
@@ -58,7 +63,11 @@ func (s *simulateCommand) Run(ctx context.Context, c console) error {
 	if err := checkOutputs(s.Timeline, s.Chart, s.Trace); err != nil {
 		return usageError{err}
 	}
-	scenario, err := s.scenario(ctx, c)
+	startup, err := parseStartup(s.Startup)
+	if err != nil {
+		return err
+	}
+	scenario, err := s.scenario(ctx, c, s.Reading, s.Trace, startup)
 	if err != nil {
 		return err
 	}
@@ -82,10 +91,13 @@ func (s *simulateCommand) Run(ctx context.Context, c console) error {
 	}, printSimulation)
 }
 
-// simulatedPolicy reads labels as those of a service whose tasks each have one core.
-func simulatedPolicy(pairs []string) (*policy.Policy, error) {
-	// The memory limit leaves it to the model to refuse that signal, for the true reason.
-	service := policy.Service{Name: "simulated", Labels: map[string]string{}, CPULimit: 1, CPUReservation: 1, MemoryLimit: math.MaxInt64}
+// simulatedService has tasks of one core each. Its memory limit leaves it to the model to refuse that signal, for the true reason.
+func simulatedService(labels map[string]string) policy.Service {
+	return policy.Service{Name: "simulated", Labels: labels, CPULimit: 1, CPUReservation: 1, MemoryLimit: math.MaxInt64}
+}
+
+func typedLabels(pairs []string) (map[string]string, error) {
+	labels := map[string]string{}
 	for _, pair := range pairs {
 		key, value, found := strings.Cut(pair, "=")
 		if !found {
@@ -96,9 +108,17 @@ func simulatedPolicy(pairs []string) (*policy.Policy, error) {
 			return nil, fmt.Errorf("--label %s: the model has no gateway, so leave out the http.* and concurrency.* labels; "+
 				"waggle replay can try them on a service's history", pair)
 		}
-		service.Labels[key] = value
+		labels[key] = value
 	}
-	result := policy.Parse(service, policy.Defaults{})
+	return labels, nil
+}
+
+func simulatedPolicy(pairs []string) (*policy.Policy, error) {
+	labels, err := typedLabels(pairs)
+	if err != nil {
+		return nil, err
+	}
+	result := policy.Parse(simulatedService(labels), policy.Defaults{})
 	if result.Policy != nil {
 		return result.Policy, nil
 	}
@@ -109,16 +129,20 @@ func simulatedPolicy(pairs []string) (*policy.Policy, error) {
 	return nil, errors.New(cmp.Or(strings.Join(problems, "; "), "these labels scale nothing; give a threshold, such as --label cpu.target=70"))
 }
 
-func (s *simulateCommand) scenario(ctx context.Context, c console) (none simulate.Scenario, err error) {
-	startup, err := policy.ParseDuration(s.Startup)
+func parseStartup(text string) (time.Duration, error) {
+	startup, err := policy.ParseDuration(text)
 	if err != nil || startup > maxStartup {
-		return none, usageError{fmt.Errorf("--startup %s: write a time of up to an hour, such as 10s", s.Startup)}
+		return 0, usageError{fmt.Errorf("--startup %s: write a time of up to an hour, such as 10s", text)}
 	}
+	return startup, nil
+}
+
+func (s sizeFlags) scenario(ctx context.Context, c console, reading traceFlags, path string, startup time.Duration) (none simulate.Scenario, err error) {
 	size := cmp.Or(s.Capacity, s.MeanLoad, new(float64(defaultMeanLoad)))
 	if !(*size > 0) || math.IsInf(*size, 0) {
 		return none, usageError{errors.New("--mean-load and --capacity must be above 0")}
 	}
-	recorded, err := s.Reading.read(ctx, s.Trace, c)
+	recorded, err := reading.read(ctx, path, c)
 	if err != nil {
 		return none, err
 	}
@@ -131,7 +155,7 @@ func (s *simulateCommand) scenario(ctx context.Context, c console) (none simulat
 		meanLoad = mean / period / *s.Capacity
 	}
 	if mean == 0 {
-		return none, fmt.Errorf("%s has no requests", traceName(s.Trace))
+		return none, fmt.Errorf("%s has no requests", traceName(path))
 	} else if meanLoad > maxMeanLoad {
 		return none, usageError{fmt.Errorf("a mean load of %.0f replicas is above the limit of %d", meanLoad, maxMeanLoad)}
 	} else if meanLoad < minMeanLoad {
