@@ -96,7 +96,11 @@ func TestStatusThroughAFollowerWithTheTokenMadeAtFirstStart(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	status := follower.status()
+	var status api.Status
+	w.until("a sample is in time", func() bool {
+		status = follower.status()
+		return len(status.Services) != 1 || status.Services[0].Decision.Reason == "steady"
+	})
 	if status.Leader.Node != "manager1" || !slices.Equal(status.NodesWithoutAgent, []string{"worker2"}) ||
 		len(status.LabelProblems) != 1 || *status.LabelProblems[0].Wanted != 3 || len(status.Services) != 1 {
 		t.Fatalf("status: %+v", status)

@@ -1,6 +1,7 @@
 package controller_test
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -60,7 +61,12 @@ func TestASilentAgentBlocksScaleInUntilItAnswers(t *testing.T) {
 	w := newWorld(t)
 	web := w.deployOnAllNodes(quick+"cpu.out=70", fake.Each(0.01))
 	w.MuteAgent("worker1", true)
-	w.run().awaitHold("web", "unmeasured", "2 of 4 tasks measured", "no answer from the agent on worker1")
+	c := w.run()
+	c.awaitHold("web", "unmeasured")
+	// On a busy machine another agent can be late too, for a sample or two.
+	c.until("the silent agent alone is named", func() bool {
+		return strings.Contains(c.status().Services[0].Decision.Why, "2 of 4 tasks measured (no answer from the agent on worker1)")
+	})
 	w.wantWrites(web)
 
 	w.MuteAgent("worker1", false)

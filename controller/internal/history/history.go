@@ -103,13 +103,6 @@ func (h *History) Shared() bool { return h.shared }
 // Off says whether no history is kept.
 func (h *History) Off() bool { return h.open == nil }
 
-// Backlog counts the rows that wait to be written.
-func (h *History) Backlog() int {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	return len(h.out.events) + len(h.out.chunks)
-}
-
 // Fault says why nothing is being written, and is nil while all is well.
 func (h *History) Fault() error {
 	h.mu.Lock()

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/waggle/waggle/controller/internal/history/store"
 	"github.com/waggle/waggle/pkg/api"
 	"github.com/waggle/waggle/pkg/decision"
 	"github.com/waggle/waggle/pkg/forecast"
@@ -154,4 +155,19 @@ func inOrder(minutes []minute) []minute {
 		return len(b.signals) - len(a.signals)
 	})
 	return slices.CompactFunc(minutes, func(a, b minute) bool { return a.at == b.at })
+}
+
+// PackLoad gives the chunks of load that a service's decisions leave, for a test that needs weeks of them.
+func PackLoad(service string, decisions []decision.Decision) (chunks []store.Chunk) {
+	r := &recorder{service: service}
+	keep := func() {
+		if chunk, ok := r.chunk(store.LoadStep); ok {
+			chunks = append(chunks, chunk)
+		}
+	}
+	for i := range decisions {
+		r.load.add(&decisions[i], keep)
+	}
+	keep()
+	return chunks
 }
