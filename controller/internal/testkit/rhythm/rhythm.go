@@ -25,7 +25,7 @@ type Daily struct {
 // Store adds it to the SQLite history in a folder, which a controller may have open.
 func (d Daily) Store(ctx context.Context, dir string) error {
 	var decisions []decision.Decision
-	now := time.Now()
+	now := time.Now().Truncate(time.Minute) // the running minute is the controller's to record
 	for ago := days; ago >= 0; ago-- {
 		rise := d.Next.UTC().AddDate(0, 0, -ago)
 		for at := rise.Add(-2 * time.Hour); at.Before(rise.Add(30*time.Minute)) && at.Before(now); at = at.Add(time.Minute) {
