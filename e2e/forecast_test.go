@@ -23,6 +23,7 @@ func TestASlowStarterRunsItsReplicasBeforeARiseThatKeepsComing(t *testing.T) {
 		Name: "early", Labels: "max=4 out.streak=2 in.streak=3 in.cooldown=0", Demand: lab.Demand{Total: 20},
 		Compose: "healthcheck: {test: [CMD, /workload, pass], interval: " + starting.String() + "}",
 	})
+	s.Reaches(1, 1) // a growth is timed only if the replicas before it run
 	s.Update("--label-add=autoscale.min=2")
 	s.Reaches(2, 2)
 	x.Until("the start-up to be measured", func() error {
