@@ -43,45 +43,72 @@ func (d *decoder) scaled() float64 {
 	return math.Exp2((steps - 1<<15) / octaveSteps)
 }
 
-func (e *encoder) minute(m *minute) {
-	e.long((m.at - e.clock) / 60)
-	e.clock = m.at
+// minute leaves out what follows from the minute before it in the chunk, which is zero for the first.
+// That brings an hour of two signals under a third of SQLite's page.
+func (e *encoder) minute(m, before *minute) {
+	next, ahead := m.at == before.at+60, m.forecast != 0 || m.reserve != 0
+	alike := slices.EqualFunc(m.signals, before.signals, func(a, b forecast.Minute) bool { return a.Signal == b.Signal && a.Each == b.Each })
+	e.flags(next, ahead, m.usage != nil, alike)
+	if !next {
+		e.long((m.at - before.at) / 60)
+	}
 	e.int(m.running)
-	e.int(m.forecast)
-	e.int(m.reserve)
-	e.flags(m.usage != nil)
+	if ahead {
+		e.int(m.forecast)
+		e.int(m.reserve)
+	}
 	if u := m.usage; u != nil {
 		for _, v := range [...]float64{u.Cores, u.PeakCores, u.TaskCores, u.TaskMemory} {
 			e.scaled(v)
 		}
 	}
-	e.int(len(m.signals))
-	for _, s := range m.signals {
-		e.text(s.Signal)
-		e.flags(s.Saturated)
-		for _, v := range [...]float64{s.Mean, s.Peak, s.Each} {
-			e.scaled(v)
+	if !alike {
+		e.int(len(m.signals))
+		for _, s := range m.signals {
+			e.text(s.Signal)
+			e.scaled(s.Each)
 		}
 	}
+	for _, s := range m.signals {
+		e.flags(s.Saturated)
+		e.scaled(s.Mean)
+		e.scaled(s.Peak)
+	}
+}
+
+func (d *decoder) minute(before *minute) minute {
+	var next, ahead, used, alike bool
+	d.flags(&next, &ahead, &used, &alike)
+	m := minute{at: before.at + 60}
+	if !next {
+		m.at = before.at + 60*d.long()
+	}
+	m.running = d.int()
+	if ahead {
+		m.forecast, m.reserve = d.int(), d.int()
+	}
+	if used {
+		m.usage = &api.Usage{Cores: d.scaled(), PeakCores: d.scaled(), TaskCores: d.scaled(), TaskMemory: d.scaled()}
+	}
+	if alike {
+		m.signals = slices.Clone(before.signals)
+	} else {
+		for range d.count() {
+			m.signals = append(m.signals, forecast.Minute{Signal: d.text(), Each: d.scaled()})
+		}
+	}
+	for i := range m.signals {
+		s := &m.signals[i]
+		d.flags(&s.Saturated)
+		s.At, s.Mean, s.Peak = time.Unix(m.at, 0).UTC(), d.scaled(), d.scaled()
+	}
+	return m
 }
 
 func readMinutes(body []byte) (minutes []minute, err error) {
 	d := decode(body, minutesVersion)
-	for d.more() {
-		d.clock += 60 * d.long()
-		m := minute{at: d.clock, running: d.int(), forecast: d.int(), reserve: d.int()}
-		var used bool
-		d.flags(&used)
-		if used {
-			m.usage = &api.Usage{Cores: d.scaled(), PeakCores: d.scaled(), TaskCores: d.scaled(), TaskMemory: d.scaled()}
-		}
-		for range d.count() {
-			s := forecast.Minute{At: time.Unix(m.at, 0).UTC(), Signal: d.text()}
-			d.flags(&s.Saturated)
-			s.Mean, s.Peak, s.Each = d.scaled(), d.scaled(), d.scaled()
-			m.signals = append(m.signals, s)
-		}
-		minutes = append(minutes, m)
+	for m := (minute{}); d.more(); minutes = append(minutes, m) {
+		m = d.minute(&m)
 	}
 	if d.err != nil {
 		return nil, d.err
@@ -93,8 +120,9 @@ func readMinutes(body []byte) (minutes []minute, err error) {
 type loadLog struct {
 	start int64 // Unix seconds, or 0 before the first decision
 	done  encoder
-	open  minute
-	meter forecast.Meter
+	// last is the latest minute in done.
+	last, open minute
+	meter      forecast.Meter
 	// usage has the sum of so many readings in Cores.
 	usage    api.Usage
 	readings int
@@ -105,12 +133,14 @@ func (l *loadLog) add(d *decision.Decision, full func()) {
 	at := d.At.Unix() - d.At.Unix()%60
 	if l.start == 0 || at != l.open.at {
 		if start := at - at%loadChunk; start == l.start {
-			l.done.minute(l.soFar())
+			over := l.soFar()
+			l.done.minute(over, &l.last)
+			l.last = *over
 		} else {
 			if l.start != 0 {
 				full()
 			}
-			l.start = start
+			l.start, l.last = start, minute{}
 			l.done.reset()
 		}
 		l.open, l.usage, l.readings = minute{at: at}, api.Usage{}, 0
@@ -142,7 +172,7 @@ func (l *loadLog) soFar() *minute {
 // body is a copy of the chunk as it stands.
 func (l *loadLog) body() []byte {
 	e := l.done.fork()
-	e.minute(l.soFar())
+	e.minute(l.soFar(), &l.last)
 	return e.body
 }
 
