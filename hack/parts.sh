@@ -4,12 +4,25 @@
 need_real_parts() {
   need_packages /usr/lib/rabbitmq/bin/rabbitmq-server:rabbitmq-server redis-server:redis-server \
     openssl:openssl /usr/sbin/nginx:nginx-light sidekiq:ruby-sidekiq \
-    /usr/lib/python3/dist-packages/celery:python3-celery /usr/lib/python3/dist-packages/rq:python3-rq
-  need_packages prometheus:prometheus
-  need_packages /usr/lib/postgresql:postgresql
-  need_packages chromium:chromium
+    /usr/lib/python3/dist-packages/celery:python3-celery /usr/lib/python3/dist-packages/rq:python3-rq \
+    prometheus:prometheus /usr/lib/postgresql:postgresql chromium:chromium \
+    /usr/sbin/nats-server:nats-server /usr/sbin/mariadbd:mariadb-server /usr/sbin/pgbouncer:pgbouncer
+  want_package Valkey valkey-server valkey-server
+  local postgres
+  postgres=$(find /usr/lib/postgresql -mindepth 1 -maxdepth 1 -printf '%f\n' | sort -n | tail -1)
+  want_package TimescaleDB "/usr/share/postgresql/$postgres/extension/timescaledb.control" "postgresql-$postgres-timescaledb"
   need_node_libraries
   need_traefik
+}
+
+# want_package NAME PROGRAM PACKAGE is for what Debian has only from 13 on.
+want_package() {
+  if [[ -e $2 ]] || have "$2"; then return; fi
+  if apt-cache show "$3" 2>/dev/null | grep -q '^Version'; then
+    need_packages "$2:$3"
+  else
+    say "Leaving out the tests of $1: this machine's packages have no $3"
+  fi
 }
 
 # Debian has no Traefik. Without it, the tests that need it say so and are left out.

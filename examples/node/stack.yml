@@ -1,5 +1,6 @@
-# An Express app that follows its request rate, and BullMQ workers that follow their queue, to and from
-# zero. Waggle learns both from the app's reports, and needs no access to Redis.
+# An Express app that follows its request rate, and BullMQ workers that follow their queue. Waggle learns
+# both from the app's reports, and needs no access to Redis. To go to zero, read the queue from Redis as
+# redis-worker.yml does: a delayed job is in no report until a worker has moved it.
 #
 #   docker build -t node-shop examples/node    # on every node, or push it and set APP_IMAGE
 #   docker stack deploy -c examples/node/stack.yml shop
@@ -25,7 +26,6 @@ services:
         - autoscale.queue.from=web
         - autoscale.queue.names=mail
         - autoscale.queue.target=10
-        - autoscale.min=0
 
   redis:
     image: redis:7-alpine

@@ -48,6 +48,8 @@ type Work struct {
 	Rated      bool
 	// Swelling is true while the unanswered requests keep growing in number. The rates are then those of that time.
 	Swelling bool
+	// Seats is the most replicas among which the work can be shared, as with a topic's partitions, or 0 for any number.
+	Seats int
 }
 
 // Task is one running task's part of a Sample.

@@ -30,6 +30,7 @@ type placement struct {
 // limit applies the rules that shape a proposal. Each overrides those before it.
 func (s *State) limit(p *policy.Policy, now *situation, d *Decision) {
 	limitByForecast(p, d)
+	s.limitToSeats(d)
 	s.limitPace(p, now, d)
 	if trouble := now.taskTrouble(); d.To > d.From && d.Reason != Schedule && s.startups.barren(&now.Input) {
 		d.apply(Limit{Reason: trouble.Reason, To: d.From, Detail: trouble.Detail})
@@ -59,6 +60,17 @@ func limitByForecast(p *policy.Policy, d *Decision) {
 	d.apply(Limit{Reason: Forecast, To: max(d.To, min(d.Forecast.Replicas, d.Max)), Detail: d.Forecast.Why})
 }
 
+// limitToSeats stops a growth by any signal, since a replica beyond the seats would get no work.
+func (s *State) limitToSeats(d *Decision) {
+	seats := 0
+	for _, t := range s.tracks {
+		seats = max(seats, t.work.last.Seats)
+	}
+	if seats > 0 {
+		d.apply(Limit{Reason: Partitions, To: min(d.To, max(seats, d.From)), Detail: fmt.Sprintf("it has %d", seats)})
+	}
+}
+
 func (s *State) limitPace(p *policy.Policy, now *situation, d *Decision) {
 	if d.Reason == Schedule && d.To > d.From {
 		return // it asks for the min, which no pace delays
@@ -74,7 +86,7 @@ func (s *State) limitPace(p *policy.Policy, now *situation, d *Decision) {
 		return
 	}
 	for _, t := range s.tracks {
-		if obstacle := t.obstacle(); p.HoldBusy && d.To < d.From && t.signal.Queues != "" && obstacle != "" {
+		if obstacle := t.obstacle(); p.HoldBusy && d.To < d.From && t.signal.SeesJobs() && obstacle != "" {
 			d.apply(Limit{Reason: obstacle, To: d.From})
 		}
 	}

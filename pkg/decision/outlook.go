@@ -46,6 +46,8 @@ func (l Limit) release() string {
 		return "It can grow once a node has room."
 	case Ceiling:
 		return "It can grow once other services shrink, or --max-total-replicas is raised."
+	case Partitions:
+		return "It can grow once its work has more partitions."
 	case Forecast:
 		return "It grows further if the load calls for that, and can shrink once the time of the rise has passed."
 	case InvalidPolicy:

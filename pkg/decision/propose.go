@@ -84,7 +84,7 @@ func (t *track) read(s *situation, r *Reading) {
 	if t.signal.PerTask {
 		r.Measured, r.Tasks, r.Over = t.reading.measured, t.reading.tasks, t.reading.over
 	}
-	r.Work, r.Queued = t.work.last, t.work.known && (t.signal.Queues != "" || t.signal.Class == policy.Activity)
+	r.Work, r.Queued = t.work.last, t.work.known && (t.signal.SeesJobs() || t.signal.Class == policy.Activity)
 	r.Known = t.reading.known
 	if r.Known {
 		r.Value = t.reading.mean

@@ -61,6 +61,7 @@ const (
 	Restore       Reason = "restore"
 	Fallback      Reason = "fallback"
 	Ceiling       Reason = "ceiling"
+	Partitions    Reason = "partitions"
 	Pinned        Reason = "pinned"
 	Paused        Reason = "paused"
 	Updating      Reason = "updating"

@@ -89,6 +89,7 @@ func holds() []ReasonInfo {
 		{Min, Well, "`min` allows no fewer", lookCloser},
 		{Schedule, Well, "a schedule sets the bounds", "Raise the schedule's `max`, or add replicas for now with `waggle pin`."},
 		{Max, Waiting, "`max` allows no more", "Raise `autoscale.max`, or give each task more to work with."},
+		{Partitions, Held, "a replica beyond the partitions of its work would get none", "Add partitions to the topic, or make each worker faster."},
 		{Ceiling, Fault, "`--max-total-replicas` leaves no room", "Raise `--max-total-replicas`, or shrink another service."},
 
 		{ConfirmingOut, Waiting, "a signal must stay above `out` for the streak", "Shorten `out.streak`, or average an uneven signal with `window`."},
@@ -142,6 +143,8 @@ func gaps() []ReasonInfo {
 		{"bad_reply", Waiting, "the answer is not what that system gives", "Check the source's port, and `queue.system`."},
 		{"unsupported", Waiting, "the source cannot tell what the labels ask", "Change the labels or the source as the sentence says."},
 		{"no_queue", Waiting, "the queue does not exist, or nothing matches the pattern", "Check the queue's name; `fallback=1` starts a worker that declares it."},
+		{"no_group", Waiting, "the consumer group does not exist, has committed nothing, or is one of several", "Check `queue.group`; `fallback=1` starts a worker that creates it."},
+		{"reply_too_large", Waiting, "the answer is over 1 MiB", "Ask for less: one number is all that is needed."},
 		{"no_counts", Waiting, "the queue is new or out of service, or its counts are incomplete", "Check the queue on its broker."},
 		{"queue_paused", Waiting, "the queue is paused, so more replicas would not clear it", "Resume the queue."},
 		{NoRates, Waiting, "`queue.deadline` needs rates that the source does not give", "Let the source see rates, or use `queue.target`."},
@@ -158,6 +161,10 @@ func gaps() []ReasonInfo {
 
 		{"empty_result", Waiting, "nothing matches the query", "Check the query's names and labels."},
 		{"several_series", Waiting, "the query gives more than one number", "Make the query give one, as with `sum()` or `max()`."},
+		{"several_rows", Waiting, "the query gives more than one row or column", "Make it give one number, as with `count(*)` and no `GROUP BY`."},
+		{"null_result", Waiting, "the result is null", "If that means none, make it 0 where it comes from, as with `coalesce(…, 0)`."},
+		{"no_path", Waiting, "the document has nothing at that path", "Check the path against the document; write `\\.` for a dot in a key."},
+		{"query_slow", Waiting, "the query took too long, or waited for a lock", "Give it an index, or count only up to a `LIMIT` in a subquery."},
 		{"not_a_number", Waiting, "the query gives no number, or a negative or infinite one", "Fix the query; a ratio has no value while there is no traffic."},
 		{"query_failed", Waiting, "the source refused the query", "Fix the query by the source's message."},
 		{"partial_result", Waiting, "the answer is incomplete, so the value may be too low", "Check the store that the source's warning names."},

@@ -144,7 +144,7 @@ func (r Reading) thresholds() string {
 }
 
 const unseenJobs = "jobs in progress cannot be seen, so a worker could be stopped with one in hand; " +
-	"accept that with queue.zero=blind, or show them: waggle status notes what a broker needs for that"
+	"accept that with queue.zero=blind, or show them: a Ruby or Python adapter needs track_busy_jobs, and waggle status notes what a broker needs"
 
 func (r Reading) work() string {
 	switch {

@@ -94,6 +94,9 @@ func (t *track) step() time.Duration { return max(t.timing.every, t.cadence.step
 // observe takes in a sample, and makes a reading when one is due.
 func (t *track) observe(p *policy.Policy, sample Sample) {
 	t.cadence.sampled(sample.At)
+	if idle := t.signal.Idle; idle > 0 && sample.Value <= idle && sample.Work.Busy == 0 {
+		sample.Value, sample.Work.Waiting = 0, 0
+	}
 	var next point
 	if t.signal.PerTask {
 		next = reduceTasks(sample, &t.signal, t.warmup.sort(sample, &t.signal, p.Warmup), p.Warmup)

@@ -122,6 +122,12 @@ func (s Signal) describeReading() string {
 	if s.Blind {
 		text += "; empty counts as idle even where running jobs cannot be seen"
 	}
+	if s.Idle > 0 {
+		text += "; up to " + s.Unit.Format(s.Idle) + " counts as none"
+	}
+	if s.RunningQuery != "" {
+		text += "; running jobs are counted too"
+	}
 	if s.Query != "" {
 		return text + ": " + strings.Join(strings.Fields(s.Query), " ")
 	}
@@ -134,6 +140,9 @@ func (s Signal) describeSource() string {
 		text = " (all queues)"
 	} else if s.Queues != "" {
 		text = " (" + strings.Join(s.Queues.Names(), ", ") + ")"
+	}
+	if s.Group != "" {
+		text += " for the group " + s.Group
 	}
 	if s.System != "" {
 		text += " in the " + string(s.System) + " layout"
@@ -149,8 +158,8 @@ func (s Signal) describeSource() string {
 		return text + " from the gateway"
 	case s.Source == Broker:
 		return text + " from the first broker that suits"
-	case s.Source == Prometheus:
-		return text + " from the first Prometheus"
+	case serverOf(s.Source) != "":
+		return text + " from the first " + serverOf(s.Source)
 	default:
 		return text
 	}

@@ -108,13 +108,20 @@ type Signal struct {
 	Queues     Queues
 	// System is the layout of the queues in Redis. Empty means a plain list, or another broker.
 	System System
+	// Group is the consumer group that works on the Queues, where those are streams or topics.
+	Group string
+	// AcksLate says that Celery's tasks stay with the broker while they run, so that running jobs can be seen.
+	AcksLate bool
 	// Blind lets an empty queue count as idle where running jobs cannot be seen.
 	Blind bool
 	// Deadline is set on a Backlog whose values are seconds of work, not messages.
 	Deadline time.Duration
 	// From names the service whose reports carry the signal. Empty means its own.
-	From  string
-	Query string // PromQL
+	From string
+	// Query is PromQL, SQL or a path in JSON. RunningQuery, if set, counts the jobs in progress.
+	Query, RunningQuery string
+	// Idle is the highest value that counts as none.
+	Idle float64
 }
 
 // Stat is a way to make one value of many requests.
@@ -165,6 +172,7 @@ const (
 	BullMQ  System = "bullmq"
 	Celery  System = "celery"
 	RQ      System = "rq"
+	Stream  System = "stream"
 )
 
 // Class says how a signal answers to the number of replicas.
@@ -198,12 +206,15 @@ type SourceKind string
 const (
 	// Usage is the CPU and memory counters of a service's containers.
 	Usage SourceKind = "usage"
-	// Broker is a RabbitMQ or a Redis among the controller's sources.
+	// Broker is a RabbitMQ, Redis, NATS or Kafka among the controller's sources.
 	Broker SourceKind = "broker"
 	// Reports are what apps send about themselves.
 	Reports SourceKind = "reports"
 	// Prometheus is one among the controller's sources.
 	Prometheus SourceKind = "prometheus"
+	// SQL is a database among the controller's sources, and JSON a URL.
+	SQL  SourceKind = "sql"
+	JSON SourceKind = "json"
 	// Gateway is what the gateway sees of a service's requests.
 	Gateway SourceKind = "gateway"
 )

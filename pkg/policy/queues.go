@@ -22,7 +22,7 @@ func queueExtras() []setting[Signal] {
 	return []setting[Signal]{
 		{
 			name: "names", absent: "required for a broker",
-			meaning: "the queues; with RabbitMQ's management API, `*` stands for any text",
+			meaning: "the queues, streams or topics; with RabbitMQ's management API, `*` stands for any text",
 			field:   into(queueNames(), func(s *Signal, v Queues) { s.Queues = v }),
 		}, {
 			name: "source", absent: "the first that suits",
@@ -30,16 +30,20 @@ func queueExtras() []setting[Signal] {
 			field:   into(sourceName(), func(s *Signal, v string) { s.SourceName = v }),
 		}, {
 			name: "system", absent: "`list` in Redis",
-			meaning: "how the jobs are kept in Redis",
-			field:   into(oneOf(List, Sidekiq, BullMQ, Celery, RQ), func(s *Signal, v System) { s.System = v }),
+			meaning: "how the jobs are kept in Redis; `celery` is for RabbitMQ too",
+			field:   into(oneOf(List, Sidekiq, BullMQ, Celery, RQ, Stream), func(s *Signal, v System) { s.System = v }),
+		}, {
+			name: "group", absent: "a stream's only one",
+			meaning: "the workers' consumer group in Kafka or a Redis stream, or their consumer in JetStream",
+			field:   into(groupName(), func(s *Signal, v string) { s.Group = v }),
 		}, {
 			name: "from", absent: "none",
 			meaning: "read it from this service's reports, and not from a broker",
 			field:   into(serviceName(), func(s *Signal, v string) { s.From = v }),
 		}, {
 			name: "zero", absent: "`idle`",
-			meaning: "`blind` allows zero replicas even where running jobs cannot be seen",
-			field:   into(oneOf("idle", "blind"), func(s *Signal, v string) { s.Blind = v == "blind" }),
+			meaning: "`blind` allows zero replicas even where running jobs cannot be seen; `acks_late` says that Celery has that setting, which shows them",
+			field:   into(oneOf("idle", "blind", "acks_late"), func(s *Signal, v string) { s.Blind, s.AcksLate = v == "blind", v == "acks_late" }),
 		},
 	}
 }
@@ -49,9 +53,9 @@ func shareQueues(sig *Signal, other Signal) {
 	if sig.Queues == "" && sig.From == "" {
 		sig.From = other.From
 		sig.Queues, sig.SourceName = other.Queues, cmp.Or(sig.SourceName, other.SourceName)
-		sig.System = cmp.Or(sig.System, other.System)
+		sig.System, sig.Group = cmp.Or(sig.System, other.System), cmp.Or(sig.Group, other.Group)
 	}
-	sig.Blind = sig.Blind || other.Blind
+	sig.Blind, sig.AcksLate = sig.Blind || other.Blind, sig.AcksLate || other.AcksLate
 }
 
 func fitQueue(sig *Signal, s Service) (extra, fix string) {
@@ -60,6 +64,9 @@ func fitQueue(sig *Signal, s Service) (extra, fix string) {
 	}
 	if sig.Queues == "" {
 		return "", fmt.Sprintf("name the queues to watch, such as %s%s.names=mail, or the service that reports them, with %[2]s.from", prefix, sig.Name)
+	}
+	if sig.Group != "" && sig.System != "" && sig.System != Stream {
+		return "", fmt.Sprintf("a %s queue has no consumer groups; remove the group, or write system=stream", sig.System)
 	}
 	return "", ""
 }
@@ -104,6 +111,15 @@ func queueNames() form[Queues] {
 			return "", fmt.Errorf("write 1 to %d names, separated by commas", maxQueues)
 		}
 		return Queues(strings.Join(names, ",")), nil
+	}}
+}
+
+func groupName() form[string] {
+	return form[string]{"a name", func(text string) (string, error) {
+		if len(text) > maxQueueName {
+			return "", fmt.Errorf("a group's name has at most %d bytes", maxQueueName)
+		}
+		return text, nil
 	}}
 }
 

@@ -12,7 +12,9 @@ func (p *parser) hasOwnSignal() bool {
 
 // readSignals adds every signal that has a threshold, the service's or a default.
 func (p *parser) readSignals(o *options) {
-	p.checkMembers(promFamily)
+	for _, family := range queryFamilies() {
+		p.checkMembers(family.name)
+	}
 	rows := p.rows()
 	faulty := make([]bool, len(rows))
 	for i := range rows {
@@ -59,9 +61,9 @@ func (p *parser) checkNeeds(o *options) {
 			p.report(l, "no signal of this policy can be read at zero replicas, so nothing would start the service again; write min=1, add a schedule with a min above 0, or let requests wake it with http.host")
 		}
 	}
-	if o.HoldBusy && !has(func(s Signal) bool { return s.Queues != "" }) {
+	if o.HoldBusy && !has(func(s Signal) bool { return s.SeesJobs() }) {
 		if l := p.inForce("in.busy"); l.origin == fromService {
-			p.report(l, "only a queue or jobwait signal can see jobs in progress; add one, or remove this label")
+			p.report(l, "only a queue or jobwait signal, or a query with .running, can see jobs in progress; add one, or remove this label")
 		}
 		o.HoldBusy = false
 	}

@@ -38,7 +38,7 @@ func requestDelay(name, meaning string) signalRow {
 
 // fitReportedQueue turns a signal of queues to the reports of From, or of the service itself.
 func fitReportedQueue(sig *Signal, s Service) (extra, fix string) {
-	if sig.SourceName != "" || sig.System != "" {
+	if sig.SourceName != "" || sig.System != "" || sig.Group != "" {
 		return "", "queues are read from a broker (source, system) or from reports (from); keep one of the two"
 	}
 	if sig.Deadline > 0 {

@@ -20,7 +20,7 @@ type signalRow struct {
 
 // signals is the table of the things that a service can scale on.
 func signals() []signalRow {
-	return []signalRow{
+	return append([]signalRow{
 		{
 			Signal:    Signal{Name: "cpu", Class: Load, Source: Usage, PerTask: true, BootSpike: true},
 			meaning:   "CPU per task, as a percentage of its limit, or of one core if it has none",
@@ -62,8 +62,7 @@ func signals() []signalRow {
 			fit:       func(*Signal, Service) (string, string) { return "", "" },
 		},
 		concurrency(),
-		promQuery(),
-	}
+	}, queryRows()...)
 }
 
 func fitCPU(sig *Signal, s Service) (extra, fix string) {

@@ -36,10 +36,10 @@ func (s *starts) at(i int) *int64 {
 const (
 	framesWithFailures = 2 // some input has failing tasks or a RoomAt
 	framesWithWakers   = 3 // some sample has a Waker
-	framesWithOutlooks = 4 // some input has a Startup or a Forecast
+	framesWithOutlooks = 4 // some input has a Startup or a Forecast, or some sample Seats
 )
 
-// outlookMark stands where a frame's flags would, which no sample has. The outlook after it holds for the inputs that follow.
+// outlookMark stands where a frame's flags would, and would mean a sample with Seats and no Work. The outlook after it holds for the inputs that follow.
 const outlookMark = 0x81
 
 type outlook struct {
@@ -58,7 +58,7 @@ type segment struct {
 
 func (t *segment) sample(signal string, s *decision.Sample) {
 	work, gap := s.Work != decision.Work{}, s.Gap != decision.Cause{}
-	t.flags(true, s.Known, s.Work.Rated, work, gap, s.Work.Swelling, s.Waker != "")
+	t.flags(true, s.Known, s.Work.Rated, work, gap, s.Work.Swelling, s.Waker != "", s.Work.Seats > 0)
 	t.now(s.At)
 	t.text(signal)
 	t.float(s.Value)
@@ -69,6 +69,10 @@ func (t *segment) sample(signal string, s *decision.Sample) {
 			t.float(v)
 		}
 		t.time(s.Work.BusyAt)
+	}
+	if s.Work.Seats > 0 {
+		t.body[0] = framesWithOutlooks
+		t.int(s.Work.Seats)
 	}
 	if gap {
 		t.cause(s.Gap)
@@ -160,13 +164,16 @@ func readFrames(body []byte) (frames []Frame, err error) {
 
 func (p *player) sample() Frame {
 	var s decision.Sample
-	var work, gap, waker bool
-	p.flags(new(bool), &s.Known, &s.Work.Rated, &work, &gap, &s.Work.Swelling, &waker)
+	var work, gap, waker, seats bool
+	p.flags(new(bool), &s.Known, &s.Work.Rated, &work, &gap, &s.Work.Swelling, &waker, &seats)
 	s.At = p.now()
 	signal := p.text()
 	s.Value, s.AsOf, s.Running = p.float(), p.time(), p.int()
 	if w := &s.Work; work {
 		w.Waiting, w.Busy, w.Arriving, w.Completing, w.BusyAt = p.float(), p.float(), p.float(), p.float(), p.time()
+	}
+	if seats {
+		s.Work.Seats = p.int()
 	}
 	if gap {
 		s.Gap = p.cause()

@@ -23,6 +23,17 @@ const (
 	NoCounts      decision.Reason = "no_counts"
 	QueuePaused   decision.Reason = "queue_paused"
 	Unsupported   decision.Reason = "unsupported"
+	NoGroup       decision.Reason = "no_group"
+	TooLarge      decision.Reason = "reply_too_large"
+
+	EmptyResult   decision.Reason = "empty_result"
+	NullResult    decision.Reason = "null_result"
+	NoPath        decision.Reason = "no_path"
+	NotANumber    decision.Reason = "not_a_number"
+	SeveralRows   decision.Reason = "several_rows"
+	QueryFailed   decision.Reason = "query_failed"
+	QuerySlow     decision.Reason = "query_slow"
+	PartialResult decision.Reason = "partial_result"
 )
 
 // Patience is the longest that one call to an outside system may take.

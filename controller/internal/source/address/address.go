@@ -3,14 +3,12 @@
 package address
 
 import (
-	"cmp"
 	"crypto/tls"
 	"errors"
 	"fmt"
 	"net/url"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/waggle/waggle/controller/internal/source"
@@ -26,16 +24,23 @@ type Kind struct {
 	Schemes, TLSSchemes []string
 	// Options are its own, beside password_file, ca, cert and key. One that ends in _file names a file.
 	Options []string
+	// KeepsQuery leaves in the URL what is none of the options. SeveralHosts allows a list of hosts.
+	KeepsQuery, SeveralHosts bool
 	// Hint is a regular expression for a faulty entry that seems to mean this kind.
 	Hint string
 	// Serves says whether it can read a signal.
 	Serves func(*policy.Signal) bool
+	// Yields, if set, says of such a signal that any other kind which serves it comes first.
+	Yields func(*policy.Signal) bool
 	// Configure checks an entry and connects nothing. Its error must show no secret.
 	Configure func(*Source, Options) (Settings, error)
 }
 
 // Kinds are in order of preference, for a signal that several serve.
 type Kinds []Kind
+
+// Header is the one option that may be repeated. It then holds a line for each.
+const Header = "header"
 
 // Options are those given in a URL, by name. One that names a file holds the file's text.
 type Options map[string]string
@@ -54,8 +59,9 @@ type Source struct {
 	Kind Kind
 	// Fault says why the entry cannot be used. Only the Name is then set, and the Kind if it shows.
 	Fault error
-	// URL has the user and the password, and no query.
-	URL *url.URL
+	// URL has the user and the password, the first of the Hosts, and none of the options.
+	URL   *url.URL
+	Hosts []string
 	// TLS is for every connection of the source whose scheme asks for it. It names no server.
 	TLS *tls.Config
 	// UsesTLS follows the scheme. Configure sets it too, if an option adds a connection with TLS.
@@ -68,7 +74,7 @@ func (s Source) String() string {
 	if s.Fault != nil {
 		return ""
 	}
-	return (&url.URL{Scheme: s.URL.Scheme, Host: s.URL.Host, Path: s.URL.Path, RawPath: s.URL.RawPath}).String()
+	return s.URL.Scheme + "://" + strings.Join(s.Hosts, ",") + s.URL.EscapedPath()
 }
 
 func split(text string) []string {
@@ -102,14 +108,14 @@ func (kinds Kinds) parseAddress(text string, readFile func(string) (string, erro
 		if !found || !slices.Contains(known, scheme) {
 			continue
 		}
-		u, err := ParseURL(text)
+		u, hosts, err := ParseHosts(text)
 		if err != nil {
 			return Source{}, err
 		}
-		if port, err := strconv.ParseUint(cmp.Or(u.Port(), "1"), 10, 16); err != nil || port == 0 {
-			return Source{}, errors.New("its port is not from 1 to 65535")
+		if len(hosts) > 1 && !kind.SeveralHosts {
+			return Source{}, errors.New("it can have only one host")
 		}
-		s := Source{Kind: kind, URL: u, UsesTLS: slices.Contains(kind.TLSSchemes, scheme)}
+		s := Source{Kind: kind, URL: u, Hosts: hosts, UsesTLS: slices.Contains(kind.TLSSchemes, scheme)}
 		err = s.configure(readFile)
 		return s, err
 	}

@@ -1,6 +1,7 @@
 package address
 
 import (
+	"cmp"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
@@ -17,6 +18,7 @@ func (k Kind) allOptions() []string {
 // configure moves the URL's query into the Source.
 func (s *Source) configure(readFile func(string) (string, error)) error {
 	known, options := s.Kind.allOptions(), Options{}
+	var kept []string
 	for pair := range strings.SplitSeq(s.URL.RawQuery, "&") {
 		name, value, _ := strings.Cut(pair, "=")
 		name = strings.ToLower(name)
@@ -24,13 +26,16 @@ func (s *Source) configure(readFile func(string) (string, error)) error {
 		switch {
 		case pair == "":
 			continue
-		case !slices.Contains(known, name) && strings.Contains(s.URL.RawQuery, "@") && s.URL.User == nil:
+		case !slices.Contains(known, name) && strings.Contains(s.URL.RawQuery, "@") && s.URL.User == nil && (!s.Kind.KeepsQuery || s.URL.Path == ""):
 			return errMalformed
+		case !slices.Contains(known, name) && s.Kind.KeepsQuery:
+			kept = append(kept, pair)
+			continue
 		case !slices.Contains(known, name):
 			return fmt.Errorf("it has an unknown option; there are %s", strings.Join(known, ", "))
 		case value == "":
 			return fmt.Errorf("%s= is empty", name)
-		case repeated:
+		case repeated && name != Header:
 			return fmt.Errorf("%s= is given twice", name)
 		}
 		// A URL may stand there as it is, with escapes of its own, or be escaped whole.
@@ -47,9 +52,12 @@ func (s *Source) configure(readFile func(string) (string, error)) error {
 				return fmt.Errorf("read the file of %s=: %w", name, err)
 			}
 		}
+		if repeated {
+			value = options[name] + "\n" + value
+		}
 		options[name] = value
 	}
-	s.URL.RawQuery, s.URL.ForceQuery = "", false
+	s.URL.RawQuery, s.URL.ForceQuery = strings.Join(kept, "&"), false
 
 	if text, given := options["password_file"]; given {
 		if _, both := s.URL.User.Password(); both {
@@ -72,7 +80,7 @@ func (s *Source) readTLS(files Options) error {
 	cert, hasCert := files["cert"]
 	key, hasKey := files["key"]
 	if (hasCA || hasCert || hasKey) && !s.UsesTLS {
-		return fmt.Errorf("ca=, cert= and key= need a scheme with TLS, such as %s", strings.Join(s.Kind.TLSSchemes, " or "))
+		return fmt.Errorf("ca=, cert= and key= need a scheme with TLS, such as %s", cmp.Or(strings.Join(s.Kind.TLSSchemes, " or "), "any with an sslmode other than disable"))
 	}
 	if hasCA {
 		s.TLS.RootCAs = x509.NewCertPool()

@@ -2,6 +2,7 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -14,9 +15,13 @@ import (
 	"github.com/waggle/waggle/controller/internal/model"
 	"github.com/waggle/waggle/controller/internal/source"
 	"github.com/waggle/waggle/controller/internal/source/address"
+	"github.com/waggle/waggle/controller/internal/source/jsonurl"
+	"github.com/waggle/waggle/controller/internal/source/kafka"
+	"github.com/waggle/waggle/controller/internal/source/nats"
 	"github.com/waggle/waggle/controller/internal/source/prometheus"
 	"github.com/waggle/waggle/controller/internal/source/rabbitmq"
 	"github.com/waggle/waggle/controller/internal/source/redis"
+	"github.com/waggle/waggle/controller/internal/source/sqldb"
 	"github.com/waggle/waggle/pkg/api"
 	"github.com/waggle/waggle/pkg/decision"
 	"github.com/waggle/waggle/pkg/policy"
@@ -29,7 +34,11 @@ func Kinds() address.Kinds {
 	return address.Kinds{
 		rabbitmq.Kind(),
 		redis.Kind(),
+		nats.Kind(),
+		kafka.Kind(),
 		prometheus.Kind(),
+		sqldb.Kind(),
+		jsonurl.Kind(),
 	}
 }
 
@@ -64,12 +73,20 @@ func (c *Catalog) outside(signal *policy.Signal) bool {
 }
 
 func (c *Catalog) find(signal *policy.Signal) *entry {
+	var yielding *entry
 	for _, kind := range c.kinds {
 		for _, e := range c.entries {
-			if e.Kind.Name == kind.Name && kind.Serves(signal) && (signal.SourceName == "" || signal.SourceName == e.Name) {
+			switch {
+			case e.Kind.Name != kind.Name || !kind.Serves(signal) || (signal.SourceName != "" && signal.SourceName != e.Name):
+			case kind.Yields != nil && kind.Yields(signal):
+				yielding = cmp.Or(yielding, e)
+			default:
 				return e
 			}
 		}
+	}
+	if yielding != nil {
+		return yielding
 	}
 	// An entry whose kind cannot be made out may be the one that is meant.
 	for _, e := range c.entries {
@@ -171,6 +188,9 @@ func (u unserved) lack(signal *policy.Signal) string {
 			kind = "invalid"
 		}
 		names = append(names, fmt.Sprintf("%s (%s)", e.Name, kind))
+	}
+	if last := len(kinds) - 1; last > 1 {
+		kinds = []string{strings.Join(kinds[:last], ", "), kinds[last]}
 	}
 	lack := "WAGGLE_SOURCES has no " + strings.Join(kinds, " or ") + " source"
 	if signal.SourceName != "" {

@@ -87,13 +87,15 @@ func TestASignalIsReadFromTheSourceThatItMeans(t *testing.T) {
 		{all, "queue.source=OTHER", "from other"},
 		{all, "queue.source=cache", "from cache"},
 		{all, "queue.system=sidekiq", "from cache"},
+		{all, "queue.system=celery", "from cache"},
+		{"rabbit=amqp://a", "queue.system=celery", "from rabbit"},
 		{"cache=redis://c spare=redis://d", "", "from cache"},
 		{"bad=amqp://a:0 cache=redis://c", "", invalid + "bad: its port is not from 1 to 65535"},
 		{"bad=amqp://a:0 cache=redis://c", "queue.source=cache", "from cache"},
 		{"junk cache=redis://c", "", "from cache"},
 		{"junk", "", invalid + "1 has no name: write NAME=URL, and %20 for a space in a password"},
-		{"", "", lack + "rabbitmq or redis source; to read an app's reports instead, set queue.from"},
-		{"rabbit=amqp://u:pw@a", "queue.source=rabit", lack + "rabbitmq or redis source named rabit, only rabbit (rabbitmq)"},
+		{"", "", lack + "rabbitmq, redis, nats or kafka source; to read an app's reports instead, set queue.from"},
+		{"rabbit=amqp://u:pw@a", "queue.source=rabit", lack + "rabbitmq, redis, nats or kafka source named rabit, only rabbit (rabbitmq)"},
 		{"rabbit=amqp://a", "queue.source=rabbit queue.system=rq", lack + "redis source named rabbit, only rabbit (rabbitmq)"},
 	} {
 		if diff := cmp.Diff([]string{c.want}, answers(t, c.sources, 500*time.Millisecond, c.labels)[c.labels]); diff != "" {

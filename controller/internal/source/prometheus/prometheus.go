@@ -6,38 +6,32 @@ import (
 	"context"
 	"errors"
 	"net"
+	"net/http"
 	"net/url"
-	"strings"
 	"time"
 
 	v1 "github.com/prometheus/client_golang/api/prometheus/v1"
 
 	"github.com/waggle/waggle/controller/internal/source"
 	"github.com/waggle/waggle/controller/internal/source/address"
+	"github.com/waggle/waggle/controller/internal/source/web"
 	"github.com/waggle/waggle/pkg/decision"
 	"github.com/waggle/waggle/pkg/policy"
 )
 
-// Reasons for a query without a value.
-const (
-	EmptyResult   decision.Reason = "empty_result"
-	NotANumber    decision.Reason = "not_a_number"
-	SeveralSeries decision.Reason = "several_series"
-	QueryFailed   decision.Reason = "query_failed"
-	PartialResult decision.Reason = "partial_result"
-)
+// SeveralSeries is the reason for a query that gives more than one number.
+const SeveralSeries decision.Reason = "several_series"
 
 const (
 	// Prometheus runs 20 queries at once, and has other users. Slow and hung ones leave it room for the quick.
 	queriesAtOnce, slowAtOnce, hungAtOnce = 12, 12, 4
 
-	connectTimeout = 4 * time.Second
-	probeEvery     = 5 * time.Second
+	probeEvery = 5 * time.Second
 )
 
 type server struct {
 	api       v1.API
-	transport *transport
+	transport transport
 	health    *source.Health
 	queries   *source.Calls[decision.Sample]
 }
@@ -46,31 +40,22 @@ type server struct {
 func Kind() address.Kind {
 	return address.Kind{
 		Name: "prometheus", Schemes: []string{"prometheus+http"}, TLSSchemes: []string{"prometheus+https"},
-		Options: []string{"token", "token_file"}, Hint: "prom|:9090", Configure: configure,
+		Options: web.Options(), Hint: "prom|:9090", Configure: configure,
 		Serves: func(s *policy.Signal) bool { return s.Source == policy.Prometheus },
 	}
 }
 
-type settings struct{ token string }
+type settings struct{ headers http.Header }
 
 func configure(s *address.Source, options address.Options) (address.Settings, error) {
-	typed, inURL := options["token"]
-	filed, inFile := options["token_file"]
-	token := strings.TrimSpace(typed + filed)
-	switch {
-	case !inURL && !inFile:
-	case s.URL.User != nil || (inURL && inFile):
-		return nil, errors.New("it has more than one of a user, token= and token_file=; keep one")
-	case token == "" || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }):
-		return nil, errors.New("its token must be one word of printable ASCII, without the Bearer before it")
-	}
-	return settings{token}, nil
+	headers, err := web.Headers(s, options)
+	return settings{headers}, err
 }
 
 func (settings) Note() string { return "" }
 
 func (set settings) Open(s address.Source, health *source.Health) source.Outside {
-	api, transport := connect(s, set.token)
+	api, transport := connect(s, set.headers)
 	server := &server{api: api, transport: transport, health: health}
 	server.queries = source.NewCalls(server.query, source.Widths{Quick: queriesAtOnce, Slow: slowAtOnce, Hung: hungAtOnce})
 	return server
@@ -107,10 +92,13 @@ func (s *server) Ask(ctx context.Context, now time.Time, targets []source.Target
 func (s *server) query(ctx context.Context, query string) decision.Sample {
 	ctx, cancel := context.WithTimeout(ctx, source.Patience)
 	defer cancel()
-	asked := time.Now()
-	value, warnings, _, err := s.api.Query(ctx, query, time.Time{}, v1.WithTimeout(source.Patience))
+	asked, partial := time.Now(), false
+	value, warnings, _, err := s.api.Query(context.WithValue(ctx, partialKey{}, &partial), query, time.Time{}, v1.WithTimeout(source.Patience))
 	if err != nil {
 		return decision.Sample{Gap: explain(err)}
+	}
+	if partial {
+		warnings = append(warnings, "some of its storage nodes did not answer")
 	}
 	sample := sampleOf(value, warnings)
 	// The query is all that is known of the work, so it must count what is in progress too.
@@ -129,7 +117,7 @@ func explain(err error) decision.Cause {
 	case fromAPI && failure.Type == v1.ErrBadResponse:
 		return source.Gap(source.BadReply, "the answer is not that of Prometheus' API")
 	case fromAPI:
-		return source.Gap(QueryFailed, "Prometheus says: %.300s", failure.Msg)
+		return source.Gap(source.QueryFailed, "Prometheus says: %.300s", failure.Msg)
 	case errors.As(err, new(*url.Error)):
 		return source.Gap(source.Unreachable, "%.300v", errors.Unwrap(err))
 	default:

@@ -20,6 +20,7 @@ import (
 	"github.com/waggle/waggle/controller/internal/source"
 	"github.com/waggle/waggle/controller/internal/source/address"
 	"github.com/waggle/waggle/controller/internal/source/sourcetest"
+	"github.com/waggle/waggle/controller/internal/source/web"
 	"github.com/waggle/waggle/controller/internal/testkit/realparts"
 	"github.com/waggle/waggle/pkg/decision"
 	"github.com/waggle/waggle/pkg/policy"
@@ -85,13 +86,13 @@ func TestRealPrometheusGivesANumberOrItsOwnReasonAndIsFoundAgain(t *testing.T) {
 		}
 	}
 	for query, want := range map[string]decision.Reason{
-		"sum(absent_metric)": EmptyResult,
-		"vector(0) / 0":      NotANumber,
-		"1 / 0":              NotANumber,
-		"vector(-3)":         NotANumber,
-		"vector(1)[1m:10s]":  NotANumber,
+		"sum(absent_metric)": source.EmptyResult,
+		"vector(0) / 0":      source.NotANumber,
+		"1 / 0":              source.NotANumber,
+		"vector(-3)":         source.NotANumber,
+		"vector(1)[1m:10s]":  source.NotANumber,
 		`"text"`:             source.BadReply,
-		"sum(":               QueryFailed,
+		"sum(":               source.QueryFailed,
 		`vector(1) or label_replace(vector(2), "a", "b", "", "")`: SeveralSeries,
 	} {
 		if got := p.ask(t.Context(), query, "1"); got[0].Known || got[0].Gap.Reason != want || !got[1].Known {
@@ -149,7 +150,7 @@ func TestOddAnswersAreNeverTakenForAWholeValue(t *testing.T) {
 		case "page":
 			_, _ = io.WriteString(w, "<html>")
 		case "huge":
-			_, _ = io.WriteString(w, strings.Repeat(" ", 2*maxReply))
+			_, _ = io.WriteString(w, strings.Repeat(" ", 2*web.MaxReply))
 		case "moved":
 			http.Redirect(w, r, "/login", http.StatusFound)
 		case "hung":
@@ -163,13 +164,30 @@ func TestOddAnswersAreNeverTakenForAWholeValue(t *testing.T) {
 	p := open(t, "prometheus+"+server.URL, nil)
 	p.await(t, "", "")
 	for query, want := range map[string]decision.Reason{
-		"partial": PartialResult, "remark": "", "page": source.BadReply, "huge": SeveralSeries, "moved": source.BadReply,
+		"partial": source.PartialResult, "remark": "", "page": source.BadReply, "huge": SeveralSeries, "moved": source.BadReply,
 	} {
-		if got := p.ask(t.Context(), query)[0]; got.Gap.Reason != want || got.Known != (want == "" || want == PartialResult) {
+		if got := p.ask(t.Context(), query)[0]; got.Gap.Reason != want || got.Known != (want == "" || want == source.PartialResult) {
 			t.Errorf("%s gave %+v", query, got)
 		}
 	}
 	if got := p.ask(ctx, "hung")[0]; got.Known || got.Gap.Reason != source.Unreachable {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestMimirGetsItsTenantAndAPartialAnswerIsALowerBound(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("X-Scope-OrgID") != "shop" || r.Header.Get("X-Key") != "a b" {
+			w.WriteHeader(http.StatusUnauthorized)
+		}
+		fmt.Fprintf(w, `{"status":"success","isPartial":%t,"data":{"resultType":"scalar","result":[1,"7"]}}`, r.FormValue("query") == "partly")
+	}))
+	defer server.Close()
+	open(t, "prometheus+"+server.URL, nil).await(t, source.Denied, "X-Scope-OrgID")
+	p := open(t, "prometheus+"+server.URL+"?header=X-Scope-OrgID:shop&header_file=more", map[string]string{"more": "X-Key: a b\r\n\r\n"})
+	p.await(t, "", "")
+	got := p.ask(t.Context(), "wholly", "partly")
+	if got[0].Gap.Reason != "" || got[1].Gap.Reason != source.PartialResult || !got[1].Known || got[1].Value != 7 {
 		t.Errorf("got %+v", got)
 	}
 }

@@ -16,15 +16,15 @@ func sampleOf(result model.Value, warnings []string) decision.Sample {
 	case gap.Reason != "":
 		return decision.Sample{Gap: gap}
 	case math.IsNaN(value) || math.IsInf(value, 0):
-		return decision.Sample{Gap: source.Gap(NotANumber, "the query gives %v, as a division by zero does", value)}
+		return decision.Sample{Gap: source.Gap(source.NotANumber, "the query gives %v, as a division by zero does", value)}
 	case value < 0:
-		return decision.Sample{Gap: source.Gap(NotANumber, "the query gives %v; clamp_min(…, 0) would make that 0", value)}
+		return decision.Sample{Gap: source.Gap(source.NotANumber, "the query gives %v; clamp_min(…, 0) would make that 0", value)}
 	}
 	sample := decision.Sample{Value: value, Known: true}
 	for _, warning := range warnings {
 		// The engine's remarks are on the query's style. Any other warning means that a store was left out.
 		if !strings.HasPrefix(warning, "PromQL ") {
-			sample.Gap = source.Gap(PartialResult, "Prometheus warns: %.300s", warning)
+			sample.Gap = source.Gap(source.PartialResult, "Prometheus warns: %.300s", warning)
 		}
 	}
 	return sample
@@ -36,13 +36,13 @@ func numberIn(result model.Value) (float64, decision.Cause) {
 	}
 	switch vector, ok := result.(model.Vector); {
 	case !ok:
-		return 0, source.Gap(NotANumber, "the query gives a range of values; put it in rate() or avg_over_time()")
+		return 0, source.Gap(source.NotANumber, "the query gives a range of values; put it in rate() or avg_over_time()")
 	case len(vector) == 0:
-		return 0, source.Gap(EmptyResult, "no series matches the query; if none means zero, add: or vector(0)")
+		return 0, source.Gap(source.EmptyResult, "no series matches the query; if none means zero, add: or vector(0)")
 	case len(vector) > 1:
 		return 0, source.Gap(SeveralSeries, "the query gives %d series; put it in sum() or max()", len(vector))
 	case vector[0].Histogram != nil:
-		return 0, source.Gap(NotANumber, "the query gives a histogram; put it in histogram_quantile() or histogram_count()")
+		return 0, source.Gap(source.NotANumber, "the query gives a histogram; put it in histogram_quantile() or histogram_count()")
 	default:
 		return float64(vector[0].Value), decision.Cause{}
 	}

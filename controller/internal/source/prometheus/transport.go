@@ -1,41 +1,35 @@
 package prometheus
 
 import (
-	"bytes"
-	"io"
-	"net"
+	"errors"
 	"net/http"
 	"net/url"
 	"strings"
 
 	"github.com/prometheus/client_golang/api"
 	v1 "github.com/prometheus/client_golang/api/prometheus/v1"
+	"github.com/tidwall/gjson"
 
-	"github.com/waggle/waggle/controller/internal/network"
 	"github.com/waggle/waggle/controller/internal/source"
 	"github.com/waggle/waggle/controller/internal/source/address"
+	"github.com/waggle/waggle/controller/internal/source/web"
 	"github.com/waggle/waggle/pkg/decision"
 )
 
-// maxReply is thousands of times what one number takes.
-const maxReply = 1 << 20
-
-// transport adds the credentials, bounds the reply, and names the failures that the client would blur.
-type transport struct {
-	*http.Transport
-	user  *url.Userinfo
-	token string
-}
+// transport names the failures that the client would blur.
+type transport struct{ *web.Client }
 
 // refusal is an error that knows its reason.
 type refusal decision.Cause
 
 func (r refusal) Error() string { return r.Detail }
 
-func connect(s address.Source, token string) (v1.API, *transport) {
-	dialer := &net.Dialer{Timeout: connectTimeout}
-	pool := &http.Transport{DialContext: dialer.DialContext, TLSClientConfig: s.TLS.Clone(), MaxIdleConnsPerHost: queriesAtOnce + slowAtOnce}
-	t := &transport{network.Divertible(pool), s.URL.User, token}
+// partialKey is that of a *bool in a request's context. It is set if VictoriaMetrics marks its answer
+// as partial, in a field that the client drops.
+type partialKey struct{}
+
+func connect(s address.Source, headers http.Header) (v1.API, transport) {
+	t := transport{web.NewClient(s, headers, queriesAtOnce+slowAtOnce)}
 	base := url.URL{
 		Scheme: strings.TrimPrefix(s.URL.Scheme, "prometheus+"), Host: s.URL.Host,
 		Path: strings.TrimSuffix(strings.TrimRight(s.URL.Path, "/"), "/api/v1"),
@@ -44,33 +38,25 @@ func connect(s address.Source, token string) (v1.API, *transport) {
 	return v1.NewAPI(client), t
 }
 
-func (t *transport) RoundTrip(r *http.Request) (*http.Response, error) {
-	r = r.Clone(r.Context())
-	if password, _ := t.user.Password(); t.user != nil {
-		r.SetBasicAuth(t.user.Username(), password)
-	} else if t.token != "" {
-		r.Header.Set("Authorization", "Bearer "+t.token)
-	}
-	reply, err := t.Transport.RoundTrip(r)
-	if err != nil {
+func (t transport) RoundTrip(r *http.Request) (*http.Response, error) {
+	reply, body, err := t.Fetch(r)
+	if errors.Is(err, web.ErrTooLarge) {
+		return nil, refusal(source.Gap(SeveralSeries, "%v; put the query in sum() or max()", err))
+	} else if err != nil {
 		return nil, err
 	}
-	defer reply.Body.Close()
-	body, err := io.ReadAll(io.LimitReader(reply.Body, maxReply+1))
 	switch status := reply.StatusCode; {
-	case err != nil:
-		return nil, err
 	case status == http.StatusUnauthorized || status == http.StatusForbidden:
-		return nil, refusal(source.Gap(source.Denied, "Prometheus answered %d: check the password or the token", status))
-	case status/100 == 3: // the credentials go only where they were meant for
+		return nil, refusal(source.Gap(source.Denied, "Prometheus answered %d: check the password or the token; Mimir also needs header=X-Scope-OrgID:TENANT", status))
+	case status/100 == 3:
 		return nil, refusal(source.Gap(source.BadReply, "the answer is a redirect; name the address that it leads to"))
 	case status == http.StatusNotFound:
 		return nil, refusal(source.Gap(source.BadReply, "there is no Prometheus API at %s", r.URL.Path))
 	case status == http.StatusBadGateway || status == http.StatusServiceUnavailable || status == http.StatusGatewayTimeout:
 		return nil, refusal(source.Gap(source.Unreachable, "Prometheus answered %d: it is starting or away, or the query took too long", status))
-	case len(body) > maxReply:
-		return nil, refusal(source.Gap(SeveralSeries, "the answer is over 1 MiB; put the query in sum() or max()"))
 	}
-	reply.Body = io.NopCloser(bytes.NewReader(body))
+	if partial, wanted := r.Context().Value(partialKey{}).(*bool); wanted {
+		*partial = gjson.GetBytes(body, "isPartial").Bool()
+	}
 	return reply, nil
 }

@@ -3,8 +3,10 @@ package queue
 
 import (
 	"cmp"
+	"strings"
 	"time"
 
+	"github.com/waggle/waggle/controller/internal/source"
 	"github.com/waggle/waggle/pkg/decision"
 	"github.com/waggle/waggle/pkg/policy"
 )
@@ -35,14 +37,30 @@ func (s *Sum) Add(q decision.Work, age time.Duration) {
 	}
 	w.Waiting, w.Busy = w.Waiting+q.Waiting, w.Busy+q.Busy
 	w.Arriving, w.Completing = w.Arriving+q.Arriving, w.Completing+q.Completing
+	w.Seats += q.Seats
 	w.Rated, s.age = w.Rated && q.Rated, max(s.age, age)
 }
 
 // Sample gives the longest wait for a symptom, and else the number of jobs.
 func (s *Sum) Sample(signal *policy.Signal) decision.Sample {
 	sample := decision.Sample{Value: s.work.Waiting + s.work.Busy, Known: s.Known, Work: s.work, Gap: s.Gap}
+	if s.Gap.Reason != "" {
+		sample.Work.Seats = 0 // a queue that was not read has seats too
+	}
 	if signal.Class == policy.Symptom {
 		sample.Value = s.age.Seconds()
 	}
 	return sample
+}
+
+// OnlyGroup gives a stream's one group, for labels that name none.
+func OnlyGroup(stream string, groups []string) (string, decision.Cause) {
+	switch len(groups) {
+	case 0:
+		return "", source.Gap(source.NoGroup, "stream %s has no consumer group yet", stream)
+	case 1:
+		return groups[0], decision.Cause{}
+	default:
+		return "", source.Gap(source.NoGroup, "stream %s has several consumer groups, so name one with queue.group: %.200s", stream, strings.Join(groups, ", "))
+	}
 }

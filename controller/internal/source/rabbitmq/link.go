@@ -33,7 +33,11 @@ type link struct {
 
 	mu      sync.Mutex
 	refused map[string]refusal
+	// backlogs has, for each queue that had messages ready at its last count, since when it has had some.
+	backlogs map[string]backlogSpan
 }
+
+type backlogSpan struct{ since, seen time.Time }
 
 // linkState has a session, or the reason why there is none.
 type linkState struct {
@@ -47,14 +51,15 @@ type refusal struct {
 }
 
 func newLink(s address.Source, untried decision.Cause) *link {
-	l := &link{address: s, refused: map[string]refusal{}}
+	l := &link{address: s, refused: map[string]refusal{}, backlogs: map[string]backlogSpan{}}
 	l.state.Store(&linkState{fault: untried})
 	return l
 }
 
 func (l *link) run(ctx context.Context, changed func()) {
-	for pauses := source.Reconnection(); ; {
-		err := l.connect(ctx, func(s *session) {
+	hosts := l.address.Hosts
+	for pauses, attempt := source.Reconnection(), 0; ; attempt++ {
+		err := l.connect(ctx, hosts[attempt%len(hosts)], func(s *session) {
 			pauses.Reset()
 			l.state.Store(&linkState{session: s})
 			changed()
@@ -64,7 +69,7 @@ func (l *link) run(ctx context.Context, changed func()) {
 		}
 		l.state.Store(&linkState{fault: l.explain(err)})
 		changed()
-		if !wait.For(ctx, pauses.NextBackOff()) {
+		if (attempt+1)%len(hosts) == 0 && !wait.For(ctx, pauses.NextBackOff()) {
 			return
 		}
 	}
@@ -72,11 +77,13 @@ func (l *link) run(ctx context.Context, changed func()) {
 
 // connect holds one connection until it fails or the context ends. The library's calls take no
 // context, so closing the socket is what ends them.
-func (l *link) connect(ctx context.Context, opened func(*session)) error {
+func (l *link) connect(ctx context.Context, host string, opened func(*session)) error {
 	opening, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
 	hangUp, keep := func() {}, func() bool { return true }
-	conn, err := amqp.DialConfig(l.address.URL.String(), amqp.Config{
+	at := *l.address.URL
+	at.Host = host
+	conn, err := amqp.DialConfig(at.String(), amqp.Config{
 		Heartbeat:       heartbeat,
 		TLSClientConfig: l.address.TLS.Clone(), // the library writes the server's name into it
 		Properties:      amqp.Table{"product": "Waggle", "connection_name": "waggle"},
@@ -140,8 +147,26 @@ func (l *link) count(_ context.Context, name string) count {
 	c := state.session.ask(name)
 	if c.gap.Reason != "" && c.gap.Reason != source.Unreachable {
 		l.remember(name, c, time.Now())
+	} else if c.gap.Reason == "" {
+		c.readySince = l.followBacklog(name, c.ready, time.Now())
 	}
 	return c
+}
+
+func (l *link) followBacklog(name string, ready int, now time.Time) (since time.Time) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	span, known := l.backlogs[name]
+	if ready == 0 {
+		delete(l.backlogs, name)
+		return since
+	}
+	if !known {
+		maps.DeleteFunc(l.backlogs, func(_ string, b backlogSpan) bool { return now.Sub(b.seen) > time.Hour })
+		span.since = now
+	}
+	l.backlogs[name] = backlogSpan{span.since, now}
+	return span.since
 }
 
 func (l *link) remember(name string, refused count, now time.Time) {

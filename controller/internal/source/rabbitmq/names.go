@@ -3,7 +3,6 @@ package rabbitmq
 import (
 	"cmp"
 	"maps"
-	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -14,8 +13,8 @@ import (
 )
 
 const (
-	// longestFilter, once escaped, keeps a request's first line under the 8,000 bytes that the API reads.
-	longestFilter = 6000
+	// RabbitMQ refuses a longer filter from 4.2.6. Escaped, this is also under the 8,000 bytes that it reads of a request's first line.
+	longestFilter = 1024
 	// A pattern that matches more queues than this is read from the listing alone, to spare the broker.
 	mostLive = 100
 )
@@ -32,13 +31,14 @@ func expression(name string) string {
 func filters(names []string) []string {
 	var all, group []string
 	closeGroup := func() { all, group = append(all, "^("+strings.Join(group, "|")+")$"), nil }
-	length := 0
+	const frame = len("^()$")
+	length := frame
 	for _, name := range names {
-		size := len(url.QueryEscape(expression(name) + "|"))
+		size := len(expression(name) + "|")
 		length += size
 		if length > longestFilter {
 			closeGroup()
-			length = size
+			length = frame + size
 		}
 		group = append(group, expression(name))
 	}

@@ -34,15 +34,22 @@ type broker struct {
 func Kind() address.Kind {
 	return address.Kind{
 		Name: "rabbitmq", Schemes: []string{"amqp"}, TLSSchemes: []string{"amqps"},
-		Options: []string{"management"}, Hint: "amq|rabbit|:567", Configure: configure,
-		Serves: func(s *policy.Signal) bool { return s.Source == policy.Broker && s.System == "" },
+		Options: []string{"management"}, Hint: "amq|rabbit|:567", SeveralHosts: true, Configure: configure,
+		Serves: func(s *policy.Signal) bool {
+			return s.Source == policy.Broker && s.Group == "" && (s.System == "" || s.System == policy.Celery)
+		},
+		// Labels with queue.system=celery and no source have always meant Redis, where there is one.
+		Yields: func(s *policy.Signal) bool { return s.System == policy.Celery },
 	}
 }
 
 // Settings implements address.Settings.
 type Settings struct {
 	// Management is the management API, with the user and password to use there, or nil.
-	Management *url.URL
+	Management      *url.URL
+	managementHosts []string
+	// fragile is true if AMQP has hosts to fall back on, and the management API has not.
+	fragile bool
 }
 
 func configure(s *address.Source, options address.Options) (address.Settings, error) {
@@ -55,7 +62,7 @@ func configure(s *address.Source, options address.Options) (address.Settings, er
 	case scheme != "http" && scheme != "https":
 		return nil, errors.New("management= takes an http or https URL, such as http://rabbitmq:15672")
 	}
-	api, err := address.ParseURL(text)
+	api, hosts, err := address.ParseHosts(text)
 	if err != nil {
 		return nil, fmt.Errorf("in management=: %w", err)
 	}
@@ -64,12 +71,14 @@ func configure(s *address.Source, options address.Options) (address.Settings, er
 		return nil, errors.New("management= holds a ?; join options with &, and write %3F for a ? in a password")
 	}
 	api.User = cmp.Or(api.User, s.URL.User)
-	return Settings{api}, nil
+	return Settings{api, hosts, len(s.Hosts) > 1 && len(hosts) == 1}, nil
 }
 
 // Note implements address.Settings.
 func (set Settings) Note() string {
-	if set.Management != nil {
+	if set.fragile {
+		return "management= has one host; unless that is a load balancer, nothing shrinks while its node is down"
+	} else if set.Management != nil {
 		return ""
 	}
 	return "without management= it cannot see unacknowledged messages, rates or name patterns"
@@ -80,7 +89,7 @@ func (set Settings) Open(s address.Source, health *source.Health) source.Outside
 	b := &broker{link: newLink(s, health.Condition().Fault), health: health}
 	b.counts = source.NewCalls(b.link.count, source.Widths{Quick: quickAtOnce, Slow: slowAtOnce, Hung: hungAtOnce})
 	if set.Management != nil {
-		b.watcher = newWatcher(newManagement(s, set.Management))
+		b.watcher = newWatcher(newManagement(s, set.Management, set.managementHosts))
 	}
 	return b
 }

@@ -44,7 +44,7 @@ func sampleOf(t *testing.T, r reply, live count, target source.Target) decision.
 	defer api.Close()
 	sources := must(address.Kinds{Kind()}.Parse("rabbit=amqp://waggle:"+password+"@127.0.0.1?management="+api.URL, nil))
 	now := time.Unix(1_700_000_100, 0)
-	listed, fault := newWatcher(newManagement(sources[0], sources[0].Settings.(Settings).Management)).read(t.Context(), now, []string{"mail"}, &listing{})
+	listed, fault := newWatcher(newManagement(sources[0], sources[0].Settings.(Settings).Management, []string{api.Listener.Addr().String()})).read(t.Context(), now, []string{"mail"}, &listing{})
 	if fault.Reason != "" {
 		listed = &listing{fault: fault}
 	}

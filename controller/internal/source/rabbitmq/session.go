@@ -17,7 +17,9 @@ const quickAtOnce, slowAtOnce, hungAtOnce = 8, 256, 64
 // count is what a passive declare says of a queue. The numbers mean nothing with a gap.
 type count struct {
 	ready, consumers int
-	gap              decision.Cause
+	// readySince is when the queue was first seen to have messages ready, in all counts since.
+	readySince time.Time
+	gap        decision.Cause
 }
 
 // session asks for counts on one connection. A queue that hangs costs one channel.

@@ -43,6 +43,9 @@ func sum(now time.Time, target source.Target, chosen selection, counts map[strin
 			work.Busy, work.BusyAt = q.busy(), listed.asOf
 			work.Arriving, work.Completing, work.Rated = q.figures.arriving(), q.figures.completing(), listed.rated
 		}
+		if target.Signal.System == policy.Celery {
+			work = q.asCelery(work, target.Signal.AcksLate)
+		}
 		var age time.Duration
 		var gap decision.Cause
 		if target.Signal.Class == policy.Symptom {
@@ -95,26 +98,15 @@ func (q inspected) busy() float64 {
 	return *q.figures.Unacked
 }
 
-// age is how long the oldest message has waited, at least.
-func (q inspected) age(now time.Time, listed *listing) (time.Duration, decision.Cause) {
-	switch {
-	case q.ready == 0:
-		return 0, decision.Cause{}
-	case listed == nil:
-		return 0, source.Gap(source.Unsupported, "jobwait needs management= in the source's URL, since AMQP does not tell a message's age")
-	case q.figures == nil:
-		return 0, q.doubt
-	case *q.figures.Ready == 0:
-		return 0, decision.Cause{} // all that wait are newer than the figures
+// asCelery allows for Celery's ways. A worker takes every task that is not yet due, and holds it unacknowledged.
+// So until one has connected, the ready tasks only call for that one; and then it counts as one job at most.
+func (q inspected) asCelery(work decision.Work, acksLate bool) decision.Work {
+	if q.consumers == 0 {
+		work.Waiting = min(work.Waiting, 1)
 	}
-	stamp, stamped := q.figures.oldest()
-	switch {
-	case !stamped && q.figures.Type == "quorum":
-		return 0, source.Gap(source.Unsupported, "RabbitMQ tells a message's age only for classic queues, and %s is a quorum queue; scale on queue.target or queue.deadline", q.name)
-	case !stamped:
-		return 0, source.Gap(source.Unsupported, "the first message in queue %s has no timestamp; have publishers set that property, or scale on queue.target or queue.deadline", q.name)
-	case q.consumers > 0 || q.figures.completing() > 0:
-		now = listed.asOf // that message may have left since
+	work.Busy = min(work.Busy, float64(max(q.consumers, 1)))
+	if !acksLate {
+		work.BusyAt = time.Time{} // a task is acknowledged as it starts
 	}
-	return max(0, now.Sub(stamp)), decision.Cause{}
+	return work
 }

@@ -9,6 +9,7 @@ import (
 	goredis "github.com/redis/go-redis/v9"
 
 	"github.com/waggle/waggle/controller/internal/source"
+	"github.com/waggle/waggle/controller/internal/source/queue"
 )
 
 const (
@@ -57,7 +58,7 @@ func (v *survey) bullArrivals(ctx context.Context, t *tally, base, lastDue strin
 	ask(v, t, v.pipe.Get(ctx, base+"id"), func(text string) {
 		counter, _ := strconv.ParseInt(text, 10, 64) // absent before the first job
 		if counter < f.counter {
-			f.marks = nil // the queue was removed
+			f.rates = queue.Flow{} // the queue was removed
 		}
 		f.counter, f.entered = counter, float64(counter)
 	})

@@ -1,12 +1,17 @@
 package redis
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"slices"
+	"strconv"
 	"time"
 
 	goredis "github.com/redis/go-redis/v9"
+
+	"github.com/waggle/waggle/controller/internal/source"
+	"github.com/waggle/waggle/pkg/decision"
 )
 
 // celeryGlance is how many messages are opened to learn whether a list has tasks with a due time.
@@ -26,9 +31,12 @@ func (v *survey) celery(ctx context.Context, queues siblings) {
 		return
 	}
 	for name, t := range queues {
-		for _, priority := range []string{"", "\x06\x163", "\x06\x166", "\x06\x169"} {
-			key := v.prefix + name + priority
-			v.countList(ctx, t, key, left, func(int64) { v.celeryNotDue(ctx, t, key) })
+		v.celeryList(ctx, t, t, v.prefix+name)
+		// A queue has a list for each priority_step. Kombu's own sep is the first, and its manual advises the second.
+		for _, sep := range slices.Compact([]string{"\x06\x16", cmp.Or(v.celerySep, ":")}) {
+			for priority := 1; priority <= 9; priority++ {
+				v.celeryList(ctx, guess{t}, t, v.prefix+name+sep+strconv.Itoa(priority))
+			}
 		}
 	}
 	key := v.prefix + "unacked"
@@ -48,6 +56,19 @@ func (v *survey) celery(ctx context.Context, queues siblings) {
 			}
 		}
 	})
+}
+
+func (v *survey) celeryList(ctx context.Context, blame failer, t *tally, key string) {
+	v.countListOr(ctx, blame, t, key, left, func(int64) { v.celeryNotDue(ctx, t, key) })
+}
+
+// guess takes the blame for a key that may be someone else's. It is no fault if that has another type.
+type guess struct{ *tally }
+
+func (g guess) fail(fault decision.Cause) {
+	if fault.Reason != source.BadReply {
+		g.tally.fail(fault)
+	}
 }
 
 // celeryNotDue takes back the tasks that are not yet due. Celery has no place for

@@ -1,6 +1,7 @@
 package redis
 
 import (
+	"context"
 	"crypto/tls"
 	"errors"
 	"io"
@@ -39,14 +40,20 @@ func causeOf(err error, command string) decision.Cause {
 	case goredis.HasErrorPrefix(err, "DENIED"):
 		return source.Gap(source.Denied, "Redis is in protected mode; give it a password")
 	case moved:
-		return source.Gap(source.Unsupported, "Redis Cluster is not supported")
+		return source.Gap(source.Unsupported, "this is a Redis Cluster; start its URL with redis+cluster://")
+	case goredis.HasErrorPrefix(err, "no such key"):
+		return source.Gap(source.NoQueue, "%s found no such stream", command)
+	case goredis.HasErrorPrefix(err, "CLUSTERDOWN"):
+		return source.Gap(source.Unreachable, "the Redis Cluster is down")
+	case strings.Contains(err.Error(), "sentinels"):
+		return source.Gap(source.Unreachable, "no Sentinel names the master; check the hosts, the master's name and sentinel_password=")
 	case goredis.IsLoadingError(err):
 		return source.Gap(source.Unreachable, "Redis is loading its data")
 	case refused(err) && strings.Contains(err.Error(), "unknown command"):
 		return source.Gap(source.Unsupported, "this server does not know %s", command)
 	case refused(err):
 		return source.Gap(source.BadReply, "Redis answered %s with an error", command)
-	case network || untrusted:
+	case network || untrusted || errors.Is(err, context.DeadlineExceeded):
 		return source.Gap(source.Unreachable, "%v", err)
 	case errors.Is(err, io.EOF):
 		return source.Gap(source.Unreachable, "Redis closed the connection")

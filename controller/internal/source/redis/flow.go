@@ -5,13 +5,12 @@ import (
 	"time"
 
 	goredis "github.com/redis/go-redis/v9"
+
+	"github.com/waggle/waggle/controller/internal/source/queue"
 )
 
-const (
-	rateSpan = 10 * time.Second
-	// maxSearch bounds Redis's search of a list, and so the arrivals seen between two samples.
-	maxSearch = 10_000
-)
+// maxSearch bounds Redis's search of a list, and so the arrivals seen between two samples.
+const maxSearch = 10_000
 
 // flow is what is kept of a queue between surveys, to give its rates.
 type flow struct {
@@ -19,32 +18,16 @@ type flow struct {
 	entered float64           // jobs that have arrived, from any starting point
 	counter int64             // the library's own count of them, if it keeps one
 	newest  map[string]string // by list, the last job that had arrived
-	marks   []mark
+	rates   queue.Flow
 }
 
-type mark struct {
-	at            time.Time
-	entered, held float64
-}
-
-// measureRates takes whatever entered, and is no longer held, for completed.
 func (t *tally) measureRates(now time.Time) {
-	f := t.flow
-	if f == nil {
-		return
-	}
-	if t.fault.Reason != "" {
-		f.marks = nil
-		return
-	}
-	f.marks = append(f.marks, mark{now, f.entered, t.held})
-	for len(f.marks) > 2 && now.Sub(f.marks[1].at) >= rateSpan {
-		f.marks = f.marks[1:]
-	}
-	first := f.marks[0]
-	if seconds := now.Sub(first.at).Seconds(); seconds > 0 {
-		arrived := f.entered - first.entered
-		t.Arriving, t.Completing, t.Rated = max(0, arrived/seconds), max(0, (arrived+first.held-t.held)/seconds), true
+	switch {
+	case t.flow == nil:
+	case t.fault.Reason != "":
+		t.flow.rates = queue.Flow{}
+	default:
+		t.flow.rates.Measure(now, t.flow.entered, t.held, &t.Work)
 	}
 }
 
@@ -61,8 +44,13 @@ const (
 // What lies behind the job that was newest at the last survey has arrived since. If that job is
 // gone, so may be others that were never seen: rates are exact only while a backlog lasts.
 func (v *survey) countList(ctx context.Context, t *tally, key string, addedAt end, then func(length int64)) {
+	v.countListOr(ctx, t, t, key, addedAt, then)
+}
+
+// countListOr lets another take the blame for a key that cannot be read.
+func (v *survey) countListOr(ctx context.Context, blame failer, t *tally, key string, addedAt end, then func(length int64)) {
 	var length int64
-	ask(v, t, v.pipe.LLen(ctx, key), func(n int64) {
+	ask(v, blame, v.pipe.LLen(ctx, key), func(n int64) {
 		length, t.held = n, t.held+float64(n)
 		t.addWaiting(n)
 		if n > 0 && then != nil {
@@ -77,7 +65,7 @@ func (v *survey) countList(ctx context.Context, t *tally, key string, addedAt en
 	if addedAt == right {
 		search.Rank = -1
 	}
-	ask(v, t, v.pipe.LPosCount(ctx, key, f.newest[key], 1, search), func(found []int64) {
+	ask(v, blame, v.pipe.LPosCount(ctx, key, f.newest[key], 1, search), func(found []int64) {
 		switch {
 		case len(found) == 0:
 			f.entered += float64(min(length, maxSearch))
@@ -87,5 +75,5 @@ func (v *survey) countList(ctx context.Context, t *tally, key string, addedAt en
 			f.entered += float64(max(0, length-1-found[0]))
 		}
 	})
-	ask(v, t, v.pipe.LIndex(ctx, key, int64(addedAt)), func(job string) { f.newest[key] = job })
+	ask(v, blame, v.pipe.LIndex(ctx, key, int64(addedAt)), func(job string) { f.newest[key] = job })
 }

@@ -1,4 +1,4 @@
-// Package redis reads job queues from Redis: plain lists, and the layouts of
+// Package redis reads job queues from Redis: plain lists, streams, and the layouts of
 // Sidekiq, BullMQ, Celery and RQ. It sends only commands that read.
 //
 // A sample is one survey. Each layout has a file that turns a queue's keys into a
@@ -6,22 +6,13 @@
 package redis
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"net"
-	"regexp"
-	"strconv"
-	"strings"
 	"time"
 
 	goredis "github.com/redis/go-redis/v9"
-	"github.com/redis/go-redis/v9/logging"
 
 	"github.com/waggle/waggle/controller/internal/source"
-	"github.com/waggle/waggle/controller/internal/source/address"
 	"github.com/waggle/waggle/pkg/decision"
-	"github.com/waggle/waggle/pkg/policy"
 )
 
 const (
@@ -30,10 +21,10 @@ const (
 )
 
 type server struct {
-	client *goredis.Client
-	prefix string
-	health *source.Health
-	flows  map[queueID]*flow
+	client            goredis.UniversalClient
+	prefix, celerySep string
+	health            *source.Health
+	flows             map[queueID]*flow
 
 	pings, surveys pace
 }
@@ -49,51 +40,6 @@ func (p *pace) call(ctx context.Context, f func(context.Context) error) error {
 	err := f(ctx)
 	p.took = time.Since(began)
 	return err
-}
-
-// Kind describes Redis as a source.
-func Kind() address.Kind {
-	return address.Kind{
-		Name: "redis", Schemes: []string{"redis"}, TLSSchemes: []string{"rediss"},
-		Options: []string{"prefix"}, Hint: "redis|valkey|:6379", Configure: configure,
-		Serves: func(s *policy.Signal) bool { return s.Source == policy.Broker },
-	}
-}
-
-// Settings implements address.Settings. Prefix replaces the usual start of a job library's keys.
-type Settings struct{ Prefix string }
-
-func configure(s *address.Source, options address.Options) (address.Settings, error) {
-	if !regexp.MustCompile(`^/?\d{0,5}/?$`).MatchString(s.URL.Path) {
-		return nil, errors.New("the path of a Redis URL is the number of its database, such as /0")
-	}
-	return Settings{options["prefix"]}, nil
-}
-
-// Note implements address.Settings.
-func (Settings) Note() string {
-	return "rates need a queue.system other than list, and running jobs one other than list or celery"
-}
-
-// Open implements address.Settings.
-func (set Settings) Open(s address.Source, health *source.Health) source.Outside {
-	logging.Disable() // the library would write to stderr what Health logs
-	options := &goredis.Options{
-		Addr:     net.JoinHostPort(s.URL.Hostname(), cmp.Or(s.URL.Port(), "6379")),
-		Username: s.URL.User.Username(),
-		// With these two, a connection needs no command that an ACL would have to allow.
-		Protocol: 2, DisableIdentity: true,
-		DialTimeout: timeout, ReadTimeout: source.Patience, ContextTimeoutEnabled: true,
-		// One retry replaces a connection that has gone stale. Longer waits are Run's.
-		MaxRetries: 1, DialerRetries: 1, PoolSize: 2,
-	}
-	options.Password, _ = s.URL.User.Password()
-	options.DB, _ = strconv.Atoi(strings.Trim(s.URL.Path, "/")) // digits, or nothing for 0
-	if s.UsesTLS {
-		options.TLSConfig = s.TLS.Clone()
-		options.TLSConfig.ServerName = s.URL.Hostname()
-	}
-	return &server{client: goredis.NewClient(options), prefix: set.Prefix, health: health, flows: map[queueID]*flow{}}
 }
 
 // Run implements source.Outside.

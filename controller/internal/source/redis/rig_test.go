@@ -96,13 +96,19 @@ func (r *rig) must(err error) {
 	}
 }
 
-func (r *rig) serve(flags ...string) {
+// manualsUser gives the server's flags for the user that the docs describe.
+func manualsUser(t *testing.T, more ...string) []string {
 	docs, err := os.ReadFile("../../../../docs/redis.md")
-	r.must(err)
+	if err != nil {
+		t.Fatal(err)
+	}
 	acl := regexp.MustCompile("ACL SETUSER (.*)").FindStringSubmatch(string(docs))[1]
+	return slices.Concat([]string{"--user"}, strings.Fields(strings.Replace(acl, "PASSWORD", password, 1)), more)
+}
+
+func (r *rig) serve(flags ...string) {
 	r.kill = r.start(slices.Concat(
-		[]string{"redis-server", "--bind", "127.0.0.1", "--port", r.port, "--dir", r.t.TempDir(), "--save", "", "--user"},
-		strings.Fields(strings.Replace(acl, "PASSWORD", password, 1)), flags)...)
+		[]string{"redis-server", "--bind", "127.0.0.1", "--port", r.port, "--dir", r.t.TempDir(), "--save", ""}, manualsUser(r.t), flags)...)
 	realparts.Until(r.t, "Redis", func() error { return r.admin.Ping(r.t.Context()).Err() })
 }
 

@@ -48,13 +48,13 @@ func newSurvey(s *server, now time.Time, targets []source.Target) *survey {
 			v.tallies[system] = map[string]*tally{}
 		}
 		for _, name := range signal.Queues.Names() {
-			t := cmp.Or(v.tallies[system][name], &tally{queueID: queueID{system, name}})
-			v.tallies[system][name] = t
+			t := cmp.Or(v.tallies[system][placeOf(signal, name)], &tally{queueID: queueID{system, name, signal.Group}})
+			v.tallies[system][placeOf(signal, name)] = t
 			t.wantsAge = t.wantsAge || signal.Class == policy.Symptom
 			// BullMQ's rates come from a counter. The others cost a search of the list.
 			if system == policy.BullMQ || (signal.Deadline > 0 && system != policy.List) {
 				t.flow = cmp.Or(s.flows[t.queueID], &flow{newest: map[string]string{}})
-				t.flow.expires = instant.Later(t.flow.expires, now.Add(2*signal.Sample+rateSpan))
+				t.flow.expires = instant.Later(t.flow.expires, now.Add(2*signal.Sample+queue.RateSpan))
 				s.flows[t.queueID] = t.flow
 			}
 		}
@@ -63,14 +63,27 @@ func newSurvey(s *server, now time.Time, targets []source.Target) *survey {
 	return v
 }
 
-func systemOf(signal *policy.Signal) policy.System { return cmp.Or(signal.System, policy.List) }
+func systemOf(signal *policy.Signal) policy.System {
+	if signal.Group != "" {
+		return policy.Stream
+	}
+	return cmp.Or(signal.System, policy.List)
+}
+
+// placeOf keeps the groups of one stream apart.
+func placeOf(signal *policy.Signal, name string) string {
+	if signal.Group != "" {
+		return name + "\x00" + signal.Group
+	}
+	return name
+}
 
 func unsupported(signal *policy.Signal) decision.Cause {
 	switch system := systemOf(signal); {
 	case strings.Contains(string(signal.Queues), "*"):
 		return source.Gap(source.Unsupported, "a * in a queue's name works only with RabbitMQ; name each Redis queue in full")
 	case signal.Class == policy.Symptom && (system == policy.List || system == policy.Celery):
-		return source.Gap(source.Unsupported, "a %s queue does not record when a job came; set the system to sidekiq, bullmq or rq, or scale on queue.target", system)
+		return source.Gap(source.Unsupported, "a %s queue does not record when a job came; set the system to sidekiq, bullmq, rq or stream, or scale on queue.target", system)
 	default:
 		return decision.Cause{}
 	}
@@ -88,6 +101,9 @@ func (v *survey) run(ctx context.Context) error {
 	}
 	for _, t := range v.tallies[policy.RQ] {
 		v.rq(ctx, t)
+	}
+	for _, t := range v.tallies[policy.Stream] {
+		v.stream(ctx, t)
 	}
 	for len(v.replies) > 0 {
 		// Exec gives the connection's error if there is one, else the first command's.
@@ -122,14 +138,19 @@ func ask[T any](v *survey, blame failer, cmd command[T], then func(T)) {
 		if err := cmd.Err(); err == nil || errors.Is(err, goredis.Nil) {
 			then(cmd.Val())
 		} else {
-			blame.fail(causeOf(err, strings.ToUpper(cmd.Name())+" "+keyOf(cmd)))
+			blame.fail(causeOf(err, wordsOf(cmd)))
 		}
 	})
 }
 
-func keyOf(cmd goredis.Cmder) string {
-	key, _ := cmd.Args()[1].(string)
-	return key
+// wordsOf gives a command's name and key.
+func wordsOf(cmd goredis.Cmder) string {
+	name, args := strings.ToUpper(cmd.Name()), cmd.Args()[1:]
+	if name == "XINFO" {
+		args = args[1:]
+	}
+	key, _ := args[0].(string)
+	return name + " " + key
 }
 
 // namespace is the start of the keys of a library that puts a colon after its prefix.
@@ -148,7 +169,10 @@ func (v *survey) sum(signal *policy.Signal) decision.Sample {
 	var total queue.Sum
 	system, unheardOf := systemOf(signal), true
 	for _, name := range signal.Queues.Names() {
-		t := v.tallies[system][name]
+		t := *v.tallies[system][placeOf(signal, name)]
+		if signal.AcksLate && system == policy.Celery {
+			t.BusyAt = v.now
+		}
 		total.Doubt(t.gap(signal.Class == policy.Symptom))
 		unheardOf = unheardOf && t.unheardOf && t.Waiting+t.Busy == 0
 		switch {

@@ -12,8 +12,8 @@ import (
 )
 
 type queueID struct {
-	system policy.System
-	name   string
+	system      policy.System
+	name, group string
 }
 
 // tally is what one survey learns of one queue.

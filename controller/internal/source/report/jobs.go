@@ -114,7 +114,8 @@ func (f *feed) jobs(now time.Time, signal *policy.Signal) (sample decision.Sampl
 	case unmatched != "":
 		sample.Gap = source.Gap(source.NoQueue, "the reports name no queue that matches %q", unmatched)
 	case lacking && backlog:
-		sample.Gap = source.Gap(NotReported, "a queue is reported with no depth; scale on jobwait, or read the queue from its broker")
+		sample.Gap = source.Gap(NotReported, "a queue is reported with no depth, which Python's adapters and those for Ruby's database queues never send; "+
+			"scale on jobwait, or read the queue from its broker or database")
 	case lacking:
 		sample.Gap = source.Gap(NotReported, "a queue is reported with no job queue time, which Node's adapters never send; "+
 			"scale on queue, or read jobwait from Redis")

@@ -7,7 +7,9 @@ from celery import Celery
 from redis import Redis
 
 app = Celery(broker=os.environ["REDIS_URL"])
-app.conf.update(task_acks_late="ACKS_LATE" in os.environ, worker_prefetch_multiplier=1)
+app.conf.update(task_acks_late="ACKS_LATE" in os.environ, worker_prefetch_multiplier=int(os.environ.get("PREFETCH", 1)))
+if "SEP" in os.environ:
+    app.conf.broker_transport_options = {"sep": os.environ["SEP"], "priority_steps": list(range(10))}
 
 
 @app.task(name="long")

@@ -1,0 +1,46 @@
+package address
+
+import (
+	"cmp"
+	"errors"
+	"net/url"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+const maxHosts = 16
+
+// ParseHosts is ParseURL for a URL that may have several hosts, parted by commas. The URL gets the first.
+// People also write a whole URL for each, so a scheme may be repeated before a host.
+func ParseHosts(text string) (first *url.URL, hosts []string, err error) {
+	scheme, rest, _ := strings.Cut(text, "://")
+	rest, query, hasQuery := strings.Cut(rest, "?")
+	again := `(?i)/?,` + regexp.QuoteMeta(scheme) + `://`
+	if regexp.MustCompile(again + `[^/]*@`).MatchString(rest) {
+		return nil, nil, errors.New("write the user and the password once, before the first host")
+	}
+	rest = regexp.MustCompile(again).ReplaceAllString(rest, ",")
+	authority, path, hasPath := strings.Cut(rest, "/")
+	login := authority[:strings.LastIndex(authority, "@")+1]
+	if hasPath {
+		path = "/" + path
+	}
+	if hasQuery {
+		path += "?" + query
+	}
+	for host := range strings.SplitSeq(authority[len(login):], ",") {
+		u, err := ParseURL(scheme + "://" + login + host + path)
+		if err != nil {
+			return nil, nil, err
+		}
+		if port, err := strconv.ParseUint(cmp.Or(u.Port(), "1"), 10, 16); err != nil || port == 0 {
+			return nil, nil, errors.New("its port is not from 1 to 65535")
+		}
+		first, hosts = cmp.Or(first, u), append(hosts, u.Host)
+	}
+	if len(hosts) > maxHosts {
+		return nil, nil, errors.New("it has over " + strconv.Itoa(maxHosts) + " hosts")
+	}
+	return first, hosts, nil
+}

@@ -1,0 +1,187 @@
+package kafka
+
+import (
+	"crypto/tls"
+	"encoding/pem"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/waggle/waggle/controller/internal/source"
+	"github.com/waggle/waggle/controller/internal/source/sourcetest"
+	"github.com/waggle/waggle/pkg/policy"
+)
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+func lagOf(topic, group string) policy.Signal {
+	return policy.Signal{Class: policy.Backlog, Queues: policy.Queues(topic), Group: group}
+}
+
+// rig is franz-go's fake cluster with the topic jobs, of three partitions.
+type rig struct {
+	*sourcetest.Running
+	t       *testing.T
+	cluster *kfake.Cluster
+	client  *kgo.Client
+	jobs    policy.Signal
+}
+
+func newRig(t *testing.T) *rig {
+	t.Parallel()
+	r := &rig{t: t, cluster: must(kfake.NewCluster(kfake.NumBrokers(1), kfake.SeedTopics(3, "jobs"))), jobs: lagOf("jobs", "workers")}
+	t.Cleanup(r.cluster.Close)
+	r.client = r.connect()
+	r.Running = sourcetest.Open(t, Kind(), "kafka://"+strings.Join(r.cluster.ListenAddrs(), ","))
+	return r
+}
+
+func (r *rig) connect(options ...kgo.Opt) *kgo.Client {
+	client := must(kgo.NewClient(append(options, kgo.SeedBrokers(r.cluster.ListenAddrs()...), kgo.RecordPartitioner(kgo.ManualPartitioner()))...))
+	r.t.Cleanup(client.Close)
+	return client
+}
+
+func (r *rig) check(err error) {
+	r.t.Helper()
+	if err != nil {
+		r.t.Fatal(err)
+	}
+}
+
+func (r *rig) produce(client *kgo.Client, partition int32, count int, age time.Duration) {
+	for range count {
+		r.check(client.ProduceSync(r.t.Context(), &kgo.Record{Topic: "jobs", Partition: partition, Timestamp: time.Now().Add(-age)}).FirstErr())
+	}
+}
+
+func (r *rig) commit(partition int32, offset int64) {
+	var offsets kadm.Offsets
+	offsets.AddOffset("jobs", partition, offset, -1)
+	r.check(kadm.NewClient(r.client).CommitAllOffsets(r.t.Context(), "workers", offsets))
+}
+
+func TestAGroupThatHasNeverCommittedWakesOneWorkerAndNoMore(t *testing.T) {
+	r := newRig(t)
+	if sample := r.Lacks(r.jobs, source.NoGroup, "committed no offset"); sample.Value != 0 {
+		t.Errorf("an empty topic gives %+v", sample)
+	}
+	r.produce(r.client, 0, 30, 0)
+	r.produce(r.client, 1, 20, 0)
+	if sample := r.Lacks(r.jobs, source.NoGroup, "committed no offset"); !sample.Known || sample.Value != 1 {
+		t.Errorf("got %+v", sample)
+	}
+	r.commit(0, 5)
+	if sample := r.Lacks(r.jobs, source.NoGroup, "partition 1"); sample.Value != 26 {
+		t.Errorf("got %+v", sample)
+	}
+	r.commit(1, 0)
+	if work := r.Holds(r.jobs, 45, 0).Work; work.Seats != 3 || work.BusyAt.IsZero() {
+		t.Errorf("got %+v", work)
+	}
+	r.commit(1, 20)
+	if work := r.Holds(r.jobs, 25, 0).Work; !work.Rated || work.Completing == 0 || work.Arriving != 0 {
+		t.Errorf("got %+v", work)
+	}
+	r.Lacks(lagOf("jbos", "workers"), source.NoQueue, "no topic jbos")
+	r.Lacks(lagOf("jobs", ""), source.NoGroup, "queue.group")
+}
+
+func TestWhatRetentionDeletedIsNoLag(t *testing.T) {
+	r := newRig(t)
+	r.produce(r.client, 0, 30, 0)
+	r.commit(0, 2)
+	r.check(r.cluster.DeleteRecords("jobs", 0, 26))
+	r.Holds(r.jobs, 4, 0)
+}
+
+func TestMarkersAndAbortedMessagesAreNoLag(t *testing.T) {
+	r := newRig(t)
+	producer := r.connect(kgo.TransactionalID("producer"))
+	transact := func(count int, end kgo.TransactionEndTry) {
+		r.check(producer.BeginTransaction())
+		r.produce(producer, 0, count, 0)
+		r.check(producer.EndTransaction(t.Context(), end))
+	}
+	transact(3, kgo.TryCommit)
+	r.commit(0, 3)
+	r.Holds(r.jobs, 0, 0)
+	transact(40, kgo.TryAbort)
+	r.Holds(r.jobs, 0, 0)
+	transact(1, kgo.TryCommit)
+	r.Holds(r.jobs, 1, 0)
+}
+
+func TestTheWaitIsThatOfTheJobBehindTheOneInHand(t *testing.T) {
+	r := newRig(t)
+	wait := r.jobs
+	wait.Class = policy.Symptom
+	r.produce(r.client, 2, 1, time.Hour)
+	r.commit(2, 0)
+	r.Holds(r.jobs, 1, 0)
+	if sample := r.Samples(wait)[0]; sample.Value != 0 || sample.Work.Waiting != 1 {
+		t.Errorf("got %+v", sample)
+	}
+	r.produce(r.client, 2, 5, 10*time.Minute)
+	if sample := r.Samples(wait)[0]; sample.Value < 600 || sample.Value > 900 || sample.Work.Waiting != 6 {
+		t.Errorf("got %+v", sample)
+	}
+}
+
+func TestABrokersErrorIsNeverNoLag(t *testing.T) {
+	r := newRig(t)
+	r.produce(r.client, 0, 7, 0)
+	r.commit(0, 0)
+	r.Holds(r.jobs, 7, 0)
+	var failing atomic.Bool
+	failing.Store(true)
+	r.cluster.ControlKey(int16(kmsg.ListOffsets), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		r.cluster.KeepControl()
+		reply, topic := request.ResponseKind().(*kmsg.ListOffsetsResponse), kmsg.ListOffsetsResponseTopic{Topic: "jobs"}
+		for partition := range int32(3) {
+			topic.Partitions = append(topic.Partitions, kmsg.ListOffsetsResponseTopicPartition{Partition: partition, ErrorCode: kerr.UnknownServerError.Code})
+		}
+		reply.Topics = append(reply.Topics, topic)
+		return reply, nil, failing.Load()
+	})
+	if sample := r.Lacks(r.jobs, source.NoCounts, "UNKNOWN_SERVER_ERROR"); sample.Known {
+		t.Errorf("got %+v", sample)
+	}
+	failing.Store(false)
+	r.Holds(r.jobs, 7, 0)
+	r.cluster.Close()
+	r.Lacks(r.jobs, source.Unreachable, "")
+}
+
+func TestEachSASLMechanismWorksOverTLS(t *testing.T) {
+	t.Parallel()
+	certified := httptest.NewTLSServer(nil)
+	certified.Close()
+	ca := filepath.Join(t.TempDir(), "ca.pem")
+	if err := os.WriteFile(ca, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certified.Certificate().Raw}), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for _, mechanism := range []string{"PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"} {
+		cluster := must(kfake.NewCluster(kfake.NumBrokers(1), kfake.TLS(&tls.Config{Certificates: certified.TLS.Certificates}),
+			kfake.EnableSASL(), kfake.Superuser(mechanism, "waggle", sourcetest.Secret)))
+		t.Cleanup(cluster.Close)
+		url := "kafka+tls://waggle:" + sourcetest.Secret + "@" + cluster.ListenAddrs()[0] + "?sasl=" + mechanism
+		sourcetest.Open(t, Kind(), url+"&ca="+ca).Lacks(lagOf("jobs", "workers"), source.NoQueue, "no topic")
+		sourcetest.Open(t, Kind(), url).Lacks(lagOf("jobs", "workers"), source.Unreachable, "certificate")
+	}
+}

@@ -1,0 +1,69 @@
+package redis
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	goredis "github.com/redis/go-redis/v9"
+
+	"github.com/waggle/waggle/controller/internal/source"
+	"github.com/waggle/waggle/controller/internal/source/queue"
+)
+
+// stream counts a group's entries. Those that are pending are its jobs in progress.
+func (v *survey) stream(ctx context.Context, t *tally) {
+	key := v.prefix + t.name
+	t.BusyAt = v.now
+	var length int64
+	ask(v, t, v.pipe.XLen(ctx, key), func(n int64) { length = n })
+	ask(v, t, v.pipe.XInfoGroups(ctx, key), func(groups []goredis.XInfoGroup) {
+		names := make([]string, len(groups))
+		for i, group := range groups {
+			names[i] = group.Name
+		}
+		name := t.group
+		if name == "" {
+			name, t.fault = queue.OnlyGroup(t.name, names)
+		}
+		i := slices.Index(names, name)
+		if i < 0 {
+			t.fail(source.Gap(source.NoGroup, "stream %s has no group %s", t.name, name))
+			return
+		}
+		t.addBusy(groups[i].Pending)
+		v.undelivered(ctx, t, key, groups[i].LastDeliveredID, min(groups[i].Lag, length))
+	})
+	if t.flow != nil {
+		ask(v, t, v.pipe.XInfoStream(ctx, key), func(info *goredis.XInfoStream) {
+			t.flow.entered = float64(info.EntriesAdded)
+			if info.EntriesAdded < info.Length {
+				t.flow = nil // it counts them only from Redis 7
+			}
+		})
+	}
+}
+
+// undelivered counts the entries itself where the lag is of no use: it is absent before Redis 7, and null after a deletion.
+func (v *survey) undelivered(ctx context.Context, t *tally, key, after string, lag int64) {
+	most := int64(maxScan)
+	if lag > 0 {
+		most = 1
+	}
+	ask(v, t, v.pipe.XRangeN(ctx, key, "("+after, "+", most), func(entries []goredis.XMessage) {
+		if len(entries) > 0 {
+			t.addWaiting(max(lag, int64(len(entries))))
+			milliseconds, _, _ := strings.Cut(entries[0].ID, "-")
+			// An app may choose IDs that are no times.
+			if at, _ := strconv.ParseInt(milliseconds, 10, 64); time.UnixMilli(at).Year() > 2000 {
+				t.waitsSince(time.UnixMilli(at))
+			}
+		}
+		if len(entries) == maxScan {
+			siblings{t.name: t}.tooMany(key)
+		}
+		t.held = t.Waiting + t.Busy
+	})
+}
