@@ -8,6 +8,7 @@ import (
 	"os/user"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -20,19 +21,20 @@ const password = "s3cret-word"
 // postgres is a server of a test's own.
 type postgres struct {
 	bin, dir  string
+	preload   string
 	port      int
 	owner     *syscall.Credential
 	server    *exec.Cmd
 	databases atomic.Int32
 }
 
-func newPostgres(t testing.TB) *postgres {
+func newPostgres(t testing.TB, preload ...string) *postgres {
 	t.Helper()
 	initdb := "initdb"
 	if found, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb"); len(found) > 0 {
 		initdb = found[len(found)-1]
 	}
-	p := &postgres{bin: filepath.Dir(realparts.Need(t, initdb)), port: realparts.Port(t)}
+	p := &postgres{bin: filepath.Dir(realparts.Need(t, initdb)), port: realparts.Port(t), preload: strings.Join(preload, ",")}
 	// No other user can enter the test's own folder, and PostgreSQL does not run as root.
 	p.dir = must(os.MkdirTemp("", "waggle-postgres"))
 	t.Cleanup(func() { p.stop(); _ = os.RemoveAll(p.dir) })
@@ -56,7 +58,7 @@ func (p *postgres) command(name string, args ...string) *exec.Cmd {
 }
 
 func (p *postgres) start(t testing.TB) {
-	p.server = p.command("postgres", "-h", "127.0.0.1", "-p", strconv.Itoa(p.port), "-k", "", "-F")
+	p.server = p.command("postgres", "-h", "127.0.0.1", "-p", strconv.Itoa(p.port), "-k", "", "-F", "-c", "shared_preload_libraries="+p.preload, "-c", "timescaledb.telemetry_level=off")
 	check(t, p.server.Start())
 	realparts.Until(t, "PostgreSQL", func() error { return execute(Config{URL: p.url("postgres")}, "SELECT 1") })
 }

@@ -50,7 +50,10 @@ func (s *Store) migrate(ctx context.Context) error {
 				return err
 			}
 		}
-		return nil
+		if s.postgres {
+			s.timescale, err = findTimescale(ctx, tx)
+		}
+		return err
 	})
 }
 

@@ -36,8 +36,9 @@ var ErrUntouched = errors.New("it is left untouched")
 
 // Store is an open database with the current schema.
 type Store struct {
-	db       *sql.DB
-	postgres bool
+	db        *sql.DB
+	postgres  bool
+	timescale timescale
 	// writing makes SQLite's writers take turns, which its own busy handler does not.
 	writing sync.Mutex
 	reading *semaphore.Weighted
@@ -57,6 +58,8 @@ func Postgres(address string) (Opener, error) {
 	if config.ConnectTimeout == 0 {
 		config.ConnectTimeout = 5 * time.Second
 	}
+	// Behind PgBouncer in transaction mode, a prepared statement would be left on another session.
+	config.DefaultQueryExecMode = pgx.QueryExecModeExec
 	return func(ctx context.Context) (*Store, error) {
 		ctx, cancel := context.WithTimeout(ctx, time.Minute)
 		defer cancel()

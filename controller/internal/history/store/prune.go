@@ -29,7 +29,7 @@ type Expiry struct {
 // RecordedBack gives the start of the nth newest chunk of a step, up to a time. Chunks that
 // start together count as one. It is 0 if there are fewer.
 func (s *Store) RecordedBack(ctx context.Context, step, until int64, n int) (start int64, err error) {
-	err = s.db.QueryRowContext(ctx, `SELECT coalesce((SELECT DISTINCT start FROM waggle_chunks
+	err = s.db.QueryRowContext(ctx, `SELECT coalesce((SELECT DISTINCT start FROM `+s.timescale.readFrom(step)+` c
 		WHERE step = $1 AND start <= $2 ORDER BY start DESC LIMIT 1 OFFSET $3), 0)`, step, until, n-1).Scan(&start)
 	return start, err
 }
@@ -39,7 +39,7 @@ func (s *Store) Prune(ctx context.Context, old Expiry) error {
 	var overflow int64
 	err := s.db.QueryRowContext(ctx, `SELECT coalesce(max(start), 0) FROM (
 		SELECT max(start) AS start, sum(sum(size)) OVER (ORDER BY max(start) DESC) AS total
-		FROM waggle_chunks WHERE step = $1 AND start <= $3 GROUP BY start / 60000000000) minutes WHERE total > $2`,
+		FROM `+s.timescale.readFrom(FrameStep)+` c WHERE step = $1 AND start <= $3 GROUP BY start / 60000000000) minutes WHERE total > $2`,
 		FrameStep, old.FrameBytes, old.Now).Scan(&overflow)
 	if err != nil {
 		return err
@@ -51,6 +51,12 @@ func (s *Store) Prune(ctx context.Context, old Expiry) error {
 		if err := s.repeat(ctx, `DELETE FROM waggle_chunks`, "waggle_chunks", `step = $1 AND start < $2`, step, before); err != nil {
 			return err
 		}
+		if err := s.dropPartitions(ctx, step, before); err != nil {
+			return err
+		}
+	}
+	if err := s.trimFrames(ctx, overflow); err != nil {
+		return err
 	}
 	if err := s.pruneEvents(ctx, old.Events); err != nil {
 		return err
@@ -58,7 +64,10 @@ func (s *Store) Prune(ctx context.Context, old Expiry) error {
 	if err := s.thin(ctx, old.Routine, old.Lasting); err != nil {
 		return err
 	}
-	return s.repeat(ctx, `DELETE FROM waggle_spans`, "waggle_spans", `until < $1`, old.Events)
+	if err := s.repeat(ctx, `DELETE FROM waggle_spans`, "waggle_spans", `until < $1`, old.Events); err != nil {
+		return err
+	}
+	return s.compress(ctx, old.Now)
 }
 
 func (s *Store) pruneEvents(ctx context.Context, before int64) error {
@@ -69,7 +78,7 @@ func (s *Store) pruneEvents(ctx context.Context, before int64) error {
 	for _, kind := range kinds {
 		where := `kind = $1 AND at < $2`
 		if kind == api.PolicySet {
-			where += ` AND (NOT EXISTS (SELECT 1 FROM waggle_chunks c WHERE c.service = r.service)
+			where += ` AND (NOT EXISTS (SELECT 1 FROM ` + s.timescale.readFrom() + ` c WHERE c.service = r.service)
 				OR EXISTS (SELECT 1 FROM waggle_events n WHERE n.service = r.service AND n.kind = $1 AND n.at > r.at AND n.at < $2))`
 		}
 		if err := s.repeat(ctx, `DELETE FROM waggle_events`, "waggle_events", where, string(kind), before); err != nil {

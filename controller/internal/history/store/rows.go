@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
+	"maps"
 	"slices"
 
 	"github.com/waggle/waggle/pkg/api"
@@ -57,45 +58,57 @@ type Batch struct {
 // Write stores a batch. Its chunks and spans replace their earlier forms.
 func (s *Store) Write(ctx context.Context, b Batch) error {
 	return s.change(ctx, func(tx *sql.Tx) error {
-		err := insert(ctx, tx, `INSERT INTO waggle_events VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING`,
+		err := insert(ctx, s, tx, `INSERT INTO waggle_events VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING`,
 			b.Events, func(e Event) []any { return []any{escape(e.Service), string(e.Kind), e.At, e.ID, e.Routine, e.Body} })
 		if err != nil {
 			return err
 		}
-		if err := insert(ctx, tx, putChunk, b.Chunks, chunkValues); err != nil {
+		if err := s.putChunks(ctx, tx, b.Chunks, "true"); err != nil {
 			return err
 		}
-		return insert(ctx, tx, `INSERT INTO waggle_spans VALUES ($1, $2, $3, $4, $5)
+		return insert(ctx, s, tx, `INSERT INTO waggle_spans VALUES ($1, $2, $3, $4, $5)
 			ON CONFLICT (id) DO UPDATE SET since = excluded.since, until = excluded.until`,
 			b.Spans, func(p Span) []any { return []any{p.ID, escape(p.Node), p.Since, p.Until, p.Recorded} })
 	})
 }
 
-const putChunk = `INSERT INTO waggle_chunks VALUES ($1, $2, $3, $4, $5, $6)
-	ON CONFLICT (service, step, start, writer) DO UPDATE SET size = excluded.size, body = excluded.body`
-
-func chunkValues(c Chunk) []any {
-	return []any{escape(c.Service), c.Step, c.Start, c.Writer, len(c.Body), c.Body}
+// putChunks replaces an old row where a condition holds.
+func (s *Store) putChunks(ctx context.Context, tx *sql.Tx, chunks []Chunk, where string) error {
+	byTable := map[string][]Chunk{}
+	for _, c := range chunks {
+		table := s.timescale.writeTo(c.Step)
+		byTable[table] = append(byTable[table], c)
+	}
+	for _, table := range slices.Sorted(maps.Keys(byTable)) {
+		err := insert(ctx, s, tx, `INSERT INTO `+table+` AS old VALUES ($1, $2, $3, $4, $5, $6)
+			ON CONFLICT (service, step, start, writer) DO UPDATE SET size = excluded.size, body = excluded.body WHERE `+where,
+			byTable[table], func(c Chunk) []any { return []any{escape(c.Service), c.Step, c.Start, c.Writer, len(c.Body), c.Body} })
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Adopt stores copies of chunks. A chunk only grows, so the longer form is the newer.
 func (s *Store) Adopt(ctx context.Context, chunks []Chunk) error {
 	return s.change(ctx, func(tx *sql.Tx) error {
-		return insert(ctx, tx, putChunk+` WHERE excluded.size > waggle_chunks.size`, chunks, chunkValues)
+		return s.putChunks(ctx, tx, chunks, "excluded.size > old.size")
 	})
 }
 
-func insert[T any](ctx context.Context, tx *sql.Tx, query string, rows []T, values func(T) []any) error {
-	if len(rows) == 0 {
-		return nil
+func insert[T any](ctx context.Context, s *Store, tx *sql.Tx, query string, rows []T, values func(T) []any) error {
+	execute := func(ctx context.Context, args ...any) (sql.Result, error) { return tx.ExecContext(ctx, query, args...) }
+	if !s.postgres && len(rows) > 0 {
+		statement, err := tx.PrepareContext(ctx, query)
+		if err != nil {
+			return err
+		}
+		defer statement.Close()
+		execute = statement.ExecContext
 	}
-	statement, err := tx.PrepareContext(ctx, query)
-	if err != nil {
-		return err
-	}
-	defer statement.Close()
 	for _, row := range rows {
-		if _, err := statement.ExecContext(ctx, values(row)...); err != nil {
+		if _, err := execute(ctx, values(row)...); err != nil {
 			return err
 		}
 	}
@@ -188,7 +201,7 @@ func forService(service, parameter string) (where string, args []any) {
 func (s *Store) Chunks(ctx context.Context, service string, step, since, until int64, visit func(Chunk)) error {
 	where, only := forService(service, "$4")
 	c := Chunk{Key: Key{Step: step}}
-	return s.each(ctx, `SELECT service, start, writer, body FROM waggle_chunks WHERE step = $1 AND start BETWEEN $2 AND $3`+where+
+	return s.each(ctx, `SELECT service, start, writer, body FROM `+s.timescale.readFrom(step)+` c WHERE step = $1 AND start BETWEEN $2 AND $3`+where+
 		` ORDER BY start`, append([]any{step, since, until}, only...), []any{&c.Service, &c.Start, &c.Writer, &c.Body}, func() error {
 		c.Service = unescape(c.Service)
 		visit(c)
@@ -199,8 +212,8 @@ func (s *Store) Chunks(ctx context.Context, service string, step, since, until i
 // FirstChunks gives the chunks of a step that have the first start from since on.
 func (s *Store) FirstChunks(ctx context.Context, step, since int64) (chunks []Chunk, err error) {
 	c := Chunk{Key: Key{Step: step}}
-	err = s.each(ctx, `SELECT service, start, writer, body FROM waggle_chunks
-		WHERE step = $1 AND start = (SELECT min(start) FROM waggle_chunks WHERE step = $1 AND start >= $2)`,
+	err = s.each(ctx, `SELECT service, start, writer, body FROM `+s.timescale.readFrom(step)+` c
+		WHERE step = $1 AND start = (SELECT min(start) FROM `+s.timescale.readFrom(step)+` earliest WHERE step = $1 AND start >= $2)`,
 		[]any{step, since}, []any{&c.Service, &c.Start, &c.Writer, &c.Body}, func() error {
 			c.Service = unescape(c.Service)
 			chunks = append(chunks, c)
