@@ -14,6 +14,8 @@
 //	workload rabbitmq work URL QUEUE                    do a queue's jobs, one at a time
 //	workload rabbitmq publish URL QUEUE [FLAG...]       add jobs to it
 //	workload rabbitmq await URL QUEUE                   wait until no job waits
+//	workload river|jetstream|stream ADDRESS work        do the jobs of River, JetStream or a Redis stream
+//	workload river|jetstream|stream ADDRESS add N TIME  add jobs
 package main
 
 import (
@@ -23,6 +25,8 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+
+	"github.com/redis/go-redis/v9"
 )
 
 func main() {
@@ -60,7 +64,13 @@ func run(ctx context.Context, args []string) error {
 		return lag(ctx, args[1], args[2], args[3], args[4])
 	case len(args) > 3 && args[0] == "rabbitmq":
 		return useQueue(ctx, args[1], args[2], args[3], args[4:])
+	case len(args) > 2 && args[0] == "river":
+		return useBackend(ctx, riverTable(args[1]), args[2:])
+	case len(args) > 2 && args[0] == "jetstream":
+		return useBackend(ctx, jetStream(args[1]), args[2:])
+	case len(args) > 2 && args[0] == "stream":
+		return useBackend(ctx, redisStream{redis.NewClient(&redis.Options{Addr: args[1]})}, args[2:])
 	}
 	return errors.New("want web, slots N, jobs FOLDER, load HOST:PORT RATE:DURATION, cpu CORES, memory, pass, reread, " +
-		"crash DURATION ARG, healthy-unless SLOT, lag PORT HOST:PORT WORD DURATION or rabbitmq VERB URL QUEUE")
+		"crash DURATION ARG, healthy-unless SLOT, lag PORT HOST:PORT WORD DURATION, rabbitmq VERB URL QUEUE, or river, jetstream or stream ADDRESS VERB")
 }

@@ -48,6 +48,12 @@ func (x *Test) MemoryService(spec Spec) *Service {
 	return x.steered(spec, "--limit-memory=64M", "memory")
 }
 
+// Workload starts a service that runs one of the workload's commands.
+func (x *Test) Workload(spec Spec, args ...string) *Service {
+	x.t.Helper()
+	return x.create(spec, nil, args...)
+}
+
 func (x *Test) steered(spec Spec, limit string, args ...string) *Service {
 	x.t.Helper()
 	x.Must(x.Lab.SetDemand(spec.Name, spec.Demand))
