@@ -21,10 +21,10 @@ type browser struct {
 	complaints []string
 }
 
-func (w world) openBrowser() *browser {
+func (w world) openBrowser(environment ...string) *browser {
 	w.t.Helper()
 	// With no directory given, chromedp makes an empty profile and removes it afterwards.
-	options := []chromedp.ExecAllocatorOption{chromedp.ExecPath(realparts.Need(w.t, "chromium")), chromedp.WindowSize(1280, 1000)}
+	options := []chromedp.ExecAllocatorOption{chromedp.ExecPath(realparts.Need(w.t, "chromium")), chromedp.WindowSize(1280, 1000), chromedp.Env(environment...)}
 	for _, flag := range []string{
 		"headless", "disable-gpu", "disable-quic", "no-first-run", "disable-background-networking", "disable-component-update", "disable-sync",
 	} {
@@ -99,6 +99,18 @@ func (b *browser) click(selector string) {
 func (b *browser) press(keys string) {
 	b.t.Helper()
 	inTab(b, "press "+keys, chromedp.KeyEvent(keys))
+}
+
+func (b *browser) run(script string) {
+	b.t.Helper()
+	inTab(b, "run "+script, chromedp.Evaluate[chromedp.Void]("{"+script+"}; undefined"))
+}
+
+// loseCalls fails the page's calls to the routes that a pattern matches, or for "" to none.
+func (b *browser) loseCalls(pattern string) {
+	b.t.Helper()
+	b.run(fmt.Sprintf(`window.realFetch ??= fetch;
+		window.fetch = (path, options) => (%q && path.match(%[1]q) ? Promise.reject(new TypeError('lost')) : realFetch(path, options))`, pattern))
 }
 
 // expect waits until a JavaScript expression is true.

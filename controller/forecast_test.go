@@ -78,7 +78,7 @@ func TestWithoutAHistoryExplainSaysWhyThereIsNoForecast(t *testing.T) {
 
 func TestTheNextLeaderForecastsFromWhatADeadOneRecorded(t *testing.T) {
 	t.Parallel()
-	next := time.Now().Add(20 * time.Minute)
+	next, lastHour := time.Now().Add(20*time.Minute), time.Now().Add(-time.Minute).Truncate(time.Hour)
 	w, empty := newBareWorld(t, fake.Options{Managers: 2, Workers: 1}).withAgents(), t.TempDir()
 	w.deploy("web", 1, "cpu.out=70", fake.Each(0.35))
 	first := w.run(keepingHistoryIn(pastWithARise(t, next, "web")))
@@ -92,7 +92,7 @@ func TestTheNextLeaderForecastsFromWhatADeadOneRecorded(t *testing.T) {
 	}
 	defer copied.Close()
 	w.until("the last hour has been copied", func() bool {
-		chunks, _ := copied.FirstChunks(t.Context(), store.LoadStep, time.Now().Add(-time.Hour).UnixNano())
+		chunks, _ := copied.FirstChunks(t.Context(), store.LoadStep, lastHour.UnixNano())
 		return len(chunks) > 0
 	})
 	first.stop()

@@ -8,6 +8,7 @@ import (
 	"go.uber.org/zap"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/waggle/waggle/controller/internal/checkup"
 	"github.com/waggle/waggle/controller/internal/gateway/hub"
 	"github.com/waggle/waggle/controller/internal/monitor/metrics"
 	"github.com/waggle/waggle/controller/internal/monitor/webhook"
@@ -63,7 +64,8 @@ func (c *controller) lead(ctx context.Context) {
 	leading := &leader.Leader{
 		Model: c.model, Scaler: loop, Overrides: overrides, Writer: specWriter, Reports: reports, Replacer: replacer,
 		Gateways: gateways, Lease: c.lease, Keys: c.keys, History: c.history, Log: c.Log,
-		NodeID: c.docker.NodeID(), Since: since, Warnings: c.Warnings, Sources: outside.Status, Defaults: c.Defaults,
+		NodeID: c.docker.NodeID(), Since: since, Warnings: c.Warnings, Sources: outside.Describe, Defaults: c.Defaults,
+		Doctor: checkup.Doctor{Docker: c.docker, AgentPort: c.AgentPort},
 	}
 	leading.Metrics = &metrics.Term{Status: leading.Status, Tally: tally}
 	c.leader.Store(leading)

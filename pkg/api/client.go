@@ -94,6 +94,16 @@ func (c *Client) Unpin(ctx context.Context, scope Scope) (Outcome, error) {
 	return call[Outcome](ctx, c, post("unpin", scope))
 }
 
+// Hold keeps writes off a stack for some seconds. It returns once none is under way.
+func (c *Client) Hold(ctx context.Context, r HoldRequest) (Outcome, error) {
+	return call[Outcome](ctx, c, post("hold", r))
+}
+
+// Checkup has the leader try each node.
+func (c *Client) Checkup(ctx context.Context) (Checkup, error) {
+	return call[Checkup](ctx, c, request{method: http.MethodGet, path: "checkup"})
+}
+
 // Rollback returns a service to its spec from before the last deploy.
 func (c *Client) Rollback(ctx context.Context, service string) (Outcome, error) {
 	r := post("rollback", RollbackRequest{service})
@@ -108,7 +118,7 @@ type request struct {
 	timeout      time.Duration // zero for callTimeout
 }
 
-func post[T PauseRequest | PinRequest | RollbackRequest | ReplayRequest | Scope](path string, body T) request {
+func post[T PauseRequest | PinRequest | RollbackRequest | ReplayRequest | HoldRequest | Scope](path string, body T) request {
 	encoded, _ := json.Marshal(body) // strings, numbers, times and booleans
 	return request{method: http.MethodPost, path: path, body: encoded}
 }

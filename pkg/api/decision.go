@@ -17,6 +17,8 @@ type Decision struct {
 	Max     int       `json:"max"`
 	// Schedules names those that set Min or Max.
 	Schedules []string `json:"schedules,omitempty"`
+	// DryRun is true if To is only what Waggle would choose.
+	DryRun bool `json:"dry_run,omitempty"`
 	// Reason is a stable code. Why is a sentence for people, and may be reworded.
 	Reason string `json:"reason"`
 	Why    string `json:"why"`

@@ -19,7 +19,7 @@ const (
 	Held       EventKind = "held"
 	// PolicySet has the policy in force from then on, or says why there is none.
 	PolicySet EventKind = "policy"
-	// Deployed is someone else's change of the spec, and Resized one of the count alone.
+	// Deployed is a deploy or a rollback, and Resized someone else's change of the count alone.
 	Deployed EventKind = "deployed"
 	Resized  EventKind = "resized"
 	// Leading is a controller's gain of the lease. It has no service.
@@ -33,6 +33,14 @@ const (
 	PolicyValid   = "valid"
 	PolicyInvalid = "invalid"
 	PolicyNone    = "unmanaged"
+)
+
+// The reasons of a Deployed event. Older ones have none.
+const (
+	DeployChanged = "deploy"
+	// DeployUnchanged posted the same spec, with the stack file's count.
+	DeployUnchanged = "redeploy"
+	DeployRollback  = "rollback"
 )
 
 // The reasons of a Gap.
@@ -58,6 +66,10 @@ type Event struct {
 	Decision *Decision `json:"decision,omitempty"`
 	// Settings are what a valid policy was read from.
 	Settings *Settings `json:"settings,omitempty"`
+	// Resumed marks a policy that a new leader found as it had been.
+	Resumed bool `json:"resumed,omitempty"`
+	// Image is the one that a deploy or a rollback led to.
+	Image string `json:"image,omitempty"`
 }
 
 // Settings are a service's autoscale.* labels, and the resources that give them their meaning.
@@ -148,6 +160,8 @@ type Explanation struct {
 	At      time.Time `json:"at"`
 	// Decision was in force then. One from the past has the numbers of when its reason began.
 	Decision *Decision `json:"decision"`
+	// Superseded is true if the count or the policy changed after Decision, so that its numbers no longer held.
+	Superseded bool `json:"superseded,omitempty"`
 	// Scaling is Waggle's last until then, and Write someone else's last change after that.
 	Scaling *Event `json:"scaling"`
 	Write   *Event `json:"write"`

@@ -65,6 +65,16 @@ type RollbackRequest struct {
 	Service string `json:"service"`
 }
 
+// HoldRequest is the body of POST /api/v1/hold, with which a deploy keeps Waggle's writes off a stack. Unlike a
+// pause, a hold is its caller's own, and ends with the leader's term.
+type HoldRequest struct {
+	Stack string `json:"stack"`
+	// ID is the caller's choice. A call with the same one renews the hold, or with no Seconds ends it.
+	ID string `json:"id"`
+	// Seconds is 60 at most.
+	Seconds int `json:"seconds"`
+}
+
 // Outcome is the reply to a request that changes something.
 type Outcome struct {
 	// Changed is false when there was nothing to do, as on resuming what is not paused.

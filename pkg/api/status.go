@@ -15,7 +15,9 @@ type Status struct {
 	// LabelProblems has every service whose labels are wrong or ignored, managed or not.
 	LabelProblems     []LabelProblems `json:"label_problems"`
 	NodesWithoutAgent []string        `json:"nodes_without_agent"`
-	Overrides         []Override      `json:"overrides"`
+	// AgentFix says what to do about NodesWithoutAgent, if there are any.
+	AgentFix  string     `json:"agent_fix,omitempty"`
+	Overrides []Override `json:"overrides"`
 	// Sources are in the order of WAGGLE_SOURCES.
 	Sources []Source `json:"sources"`
 	Reports Reports  `json:"reports"`
@@ -26,6 +28,10 @@ type Status struct {
 	MaxTotalReplicas int `json:"max_total_replicas"`
 	// Warnings are faults that belong to no one service, as sentences.
 	Warnings []string `json:"warnings"`
+	// Defaults are the controller's KEY=VALUE pairs for labels that a service leaves out.
+	Defaults []string `json:"defaults"`
+	// ContainerLabels is true if it reads the labels of containers too.
+	ContainerLabels bool `json:"container_labels,omitempty"`
 }
 
 // Source is an outside system that labels can name.
@@ -38,6 +44,11 @@ type Source struct {
 	// Since is when it last became healthy, or stopped being so.
 	Since time.Time `json:"since"`
 	Error string    `json:"error,omitempty"`
+	// One that is not Healthy has the Reason that its services give too, and a Fix, which is a sentence.
+	Reason string `json:"reason,omitempty"`
+	Fix    string `json:"fix,omitempty"`
+	// Services are those that read it, while it is not Healthy.
+	Services []string `json:"services,omitempty"`
 	// Note says what it cannot see.
 	Note string `json:"note,omitempty"`
 }
@@ -58,6 +69,8 @@ type Service struct {
 	Needed   int      `json:"needed"`
 	DryRun   bool     `json:"dry_run"`
 	Decision Decision `json:"decision"`
+	// Advice is what `waggle check` would warn of in its running spec.
+	Advice []string `json:"advice,omitempty"`
 	// HTTP is set for a service behind the gateway.
 	HTTP *HTTP `json:"http,omitempty"`
 }

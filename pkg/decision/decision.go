@@ -140,6 +140,9 @@ type Decision struct {
 	// Scheduled says where Min and Max come from. It is nil for a policy without schedules.
 	Scheduled *policy.Bounds
 
+	// DryRun is true where the policy has its changes only told of.
+	DryRun bool
+
 	Reason Reason
 	// Signal names the reading behind the proposal; it is empty without signals.
 	Signal   string

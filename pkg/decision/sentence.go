@@ -45,6 +45,10 @@ func (d Decision) names(reason Reason) bool {
 
 func (d Decision) action() string {
 	switch {
+	case d.DryRun && d.To > d.From:
+		return fmt.Sprintf("Would grow from %d to %d", d.From, d.To)
+	case d.DryRun && d.To < d.From:
+		return fmt.Sprintf("Would shrink from %d to %d", d.From, d.To)
 	case d.To > d.From:
 		return fmt.Sprintf("Growing from %d to %d", d.From, d.To)
 	case d.To < d.From:

@@ -74,7 +74,8 @@ func (s *State) Decide(p *policy.Policy, in Input) Decision {
 	s.wanted, s.previous = in.Wanted, in.Now
 
 	d := Decision{
-		At: in.Now, From: in.Wanted, To: in.Wanted, Running: in.Running,
+		DryRun: p.DryRun,
+		At:     in.Now, From: in.Wanted, To: in.Wanted, Running: in.Running,
 		Min: p.Min, Max: p.Max, Scheduled: scheduled, Reason: NoSignals,
 		Readings: make([]Reading, len(s.tracks)), Startup: startup, Forecast: in.Forecast,
 	}

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"errors"
+	"maps"
 	"math"
 	"strings"
 )
@@ -9,7 +10,36 @@ import (
 // Defaults are values for the labels that a service leaves out. They never
 // enrol a service. The zero value holds none.
 type Defaults struct {
-	labels layer
+	labels          layer
+	containerLabels bool
+}
+
+// WithContainerLabels also reads the labels of a service's containers, for panels that can set no others.
+func (d Defaults) WithContainerLabels() Defaults {
+	d.containerLabels = true
+	return d
+}
+
+// ReadsContainerLabels says whether WithContainerLabels was called.
+func (d Defaults) ReadsContainerLabels() bool { return d.containerLabels }
+
+// Gather gives the service with all the labels that count among its deploy labels, which win over the containers'.
+func (d Defaults) Gather(s Service) Service {
+	if !d.containerLabels {
+		return s
+	}
+	own, labels := map[string]bool{}, map[string]string{}
+	for _, l := range matching(s.Labels, isOurs) {
+		own[l.name()] = true
+	}
+	for _, l := range matching(s.ContainerLabels, isOurs) {
+		if !own[l.name()] {
+			labels[l.key] = l.raw
+		}
+	}
+	maps.Copy(labels, s.Labels)
+	s.Labels, s.ContainerLabels = labels, nil
+	return s
 }
 
 // Pairs gives the defaults in the form that ParseDefaults reads.

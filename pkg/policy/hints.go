@@ -5,7 +5,7 @@ package policy
 func misplacedHint(s Service, own layer) []Problem {
 	for _, l := range matching(s.ContainerLabels, isOurs) {
 		if _, repeated := own[l.name()]; !repeated {
-			return []Problem{l.problem(prefix + "* labels on the container have no effect; move these under deploy.labels")}
+			return []Problem{l.problem(prefix + "* labels on the container have no effect; move these under deploy.labels, or if you cannot, give the controller WAGGLE_CONTAINER_LABELS=true")}
 		}
 	}
 	return nil

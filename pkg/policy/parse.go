@@ -9,12 +9,13 @@ import (
 
 // Parse reads a service's labels. It reports every problem at once, ordered by key.
 func Parse(s Service, d Defaults) Result {
+	s = d.Gather(s)
 	labels := matching(s.Labels, isOurs)
 	if len(labels) == 0 {
 		return Result{Hints: append(misplacedHint(s, nil), foreignHint(s, nil)...)}
 	}
 	if switchedOff(labels) {
-		return Result{}
+		return Result{SwitchedOff: true}
 	}
 
 	p := parser{service: s, defaults: d.labels, own: layer{}}

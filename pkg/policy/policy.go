@@ -234,7 +234,7 @@ const (
 type Service struct {
 	Name            string            // with its stack's prefix
 	Labels          map[string]string // deploy labels
-	ContainerLabels map[string]string // only searched for misplaced labels
+	ContainerLabels map[string]string // searched for misplaced labels, or read as well; see Defaults.WithContainerLabels
 	Mode            string            // "replicated" (or empty), "global", "replicated-job", "global-job"
 	CPULimit        float64           // cores; zero when there is none
 	CPUReservation  float64           // cores
@@ -252,6 +252,8 @@ type Problem struct {
 type Result struct {
 	// Policy is nil unless the service is enrolled and has no Problems.
 	Policy *Policy
+	// SwitchedOff is true under enable=false.
+	SwitchedOff bool
 	// Problems keep a service that asks for autoscaling from having a policy.
 	Problems []Problem
 	// Hints are for labels that enrol nothing but look as if they should:

@@ -52,14 +52,18 @@ func Reshaped(service *swarm.Service, specs swarm.Specs) bool {
 	return shape != "" && shape != service.Shape
 }
 
-// Judge settles a doubted drop: was it a deploy of an unchanged file, or `docker service scale`?
-// To the service itself they are the same write, but a deploy posts every service of its stack,
-// and sets the same count as last time.
-func Judge(r *ledger.Record, own Writes, siblings []Writes) {
+// Unchanged tells a deploy of an unchanged file from `docker service scale`. To the service itself they are
+// the same write, but a deploy posts every service of its stack, and sets the same count as last time.
+func Unchanged(sameCount bool, own Writes, siblings []Writes) bool {
 	posted := func(other Writes) bool { return other.PostedAt.Sub(own.WrittenAt).Abs() < Window }
 	written := func(other Writes) bool { return own.WrittenAt.Sub(other.WrittenAt) < Window }
-	asLastTime := r.Deployed == r.Count && (len(siblings) == 0 || slices.ContainsFunc(siblings, written))
-	if asLastTime || slices.ContainsFunc(siblings, posted) {
+	asLastTime := sameCount && (len(siblings) == 0 || slices.ContainsFunc(siblings, written))
+	return asLastTime || slices.ContainsFunc(siblings, posted)
+}
+
+// Judge settles a doubted drop. One that a deploy made is restored.
+func Judge(r *ledger.Record, own Writes, siblings []Writes) {
+	if Unchanged(r.Deployed == r.Count, own, siblings) {
 		r.Deployed, r.Restore = r.Count, r.Doubted
 	}
 	r.Doubted = 0

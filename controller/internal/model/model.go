@@ -9,6 +9,7 @@ import (
 
 	"github.com/waggle/waggle/controller/internal/deploy"
 	"github.com/waggle/waggle/controller/internal/swarm"
+	"github.com/waggle/waggle/pkg/lint"
 	"github.com/waggle/waggle/pkg/policy"
 )
 
@@ -39,6 +40,8 @@ type Service struct {
 	Policy   *policy.Policy
 	Problems []policy.Problem
 	Hints    []policy.Problem
+	// Advice is what `waggle check` would warn of.
+	Advice []string
 	// Origin is what Policy was read from.
 	Origin *policy.Service
 	// Followed is true while another service scales on this one's reports.
@@ -61,6 +64,7 @@ type Service struct {
 	// RolloutSince stands in for Swarm's stamp of the same name, and is by our clock, like the Tasks.
 	RolloutSince time.Time
 
+	switchedOff bool
 	// listed is true once its tasks have been listed, so that any change in them is recent.
 	listed bool
 	// failures are by slot, and departures in the order of their times.
@@ -70,6 +74,14 @@ type Service struct {
 }
 
 func (s *Service) watched() bool { return s.TakesReports() || s.Role != "" }
+
+// LeftAsleep says whether the service is at zero under enable=false.
+func (s *Service) LeftAsleep() bool { return s.switchedOff && s.Replicated() && s.Replicas == 0 }
+
+// AsleepWarning is for a service at zero that is not managed.
+func (s *Service) AsleepWarning() string {
+	return s.Name + " has no replica and is not managed, so nothing wakes it; start it with `docker service scale " + s.Name + "=1`"
+}
 
 func (s *Service) settled() bool {
 	if !s.Replicated() {
@@ -101,11 +113,17 @@ func withSpec(was *Service, spec *swarm.Service, defaults policy.Defaults, now t
 	}
 	next.Service = spec
 	if was == nil || was.Shape != spec.Shape {
-		result := policy.Parse(spec.Facts, defaults)
+		facts := defaults.Gather(spec.Facts)
+		result := policy.Parse(facts, defaults)
 		next.Problems, next.Hints = result.Problems, result.Hints
 		if len(result.Problems) == 0 {
-			next.Policy, next.Origin = result.Policy, &spec.Facts
+			next.Policy, next.Origin = result.Policy, &facts
 		}
+		next.Advice = nil
+		if next.Policy != nil {
+			next.Advice = lint.Warnings(spec.Settings, next.Policy)
+		}
+		next.switchedOff = result.SwitchedOff
 	}
 	return &next
 }

@@ -51,7 +51,7 @@ func (s *Scaler) View(ctx context.Context) (View, error) {
 			}
 			view.Services = append(view.Services, api.Service{
 				Name: m.service.Name, Stack: m.service.Stack, DryRun: m.service.Policy.DryRun,
-				Running: m.service.Running, Wanted: wanted, Needed: max(wanted, record.Restore),
+				Running: m.service.Running, Wanted: wanted, Needed: max(wanted, record.Restore), Advice: m.service.Advice,
 			})
 			decisions = append(decisions, m.last)
 		}

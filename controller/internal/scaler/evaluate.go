@@ -24,12 +24,15 @@ type managed struct {
 	input   decision.Input
 	last    decision.Decision
 
-	followed   bool // its spec has been compared with its record in this term
-	claim      int  // its part of the ceiling
-	nextLook   time.Time
-	quietUntil time.Time       // the end of the hold after someone else's write
-	proof      string          // the task that lets it grow in a rollout
-	remembered *policy.Service // the origin of the policy in its record
+	followed     bool // its spec has been compared with its record in this term
+	claim        int  // its part of the ceiling
+	nextLook     time.Time
+	quietUntil   time.Time       // the end of the hold after someone else's write
+	proof        string          // the task that lets it grow in a rollout
+	remembered   *policy.Service // the origin of the policy in its record
+	resize       *resize
+	rollbacks    int    // by operators, under way
+	rolledBackBy string // who asked for the write that is about to be read back
 	foresight
 	attempt
 	logState
@@ -42,7 +45,7 @@ func samePolicy(a, b *model.Service) bool {
 // catchUp brings a service's record in line with the model. It gives false
 // while a write of ours makes the model's count untrustworthy.
 func (s *Scaler) catchUp(m *managed) bool {
-	if m.busy || (m.awaits > s.world.Generation && s.world.Err == nil) {
+	if m.busy || m.rollbacks > 0 || (m.awaits > s.world.Generation && s.world.Err == nil) {
 		return false
 	}
 	if m.awaits <= s.world.Generation {
@@ -67,6 +70,7 @@ func (s *Scaler) evaluate(ctx context.Context, m *managed) {
 	if !s.catchUp(m) {
 		return
 	}
+	s.judgeResize(m, now)
 	s.judgeDrop(m, now)
 	s.keepGuard(m, now)
 	m.quietUntil = instant.Later(m.quietUntil, s.quietStacks[m.service.Stack])
@@ -124,7 +128,8 @@ func (s *Scaler) input(m *managed, now time.Time, record ledger.Record, unreadab
 		s.Ledger.Change(m.id, func(r *ledger.Record) { r.LastScaled = now })
 	}
 	unreadable = cmp.Or(unreadable, overrides.Err)
-	recentlyWritten := now.Before(m.quietUntil) || record.Doubted > 0
+	deploying := s.deploying(service.Stack, now)
+	recentlyWritten := now.Before(m.quietUntil) || record.Doubted > 0 || deploying
 	switch {
 	case s.world.Err != nil:
 		in.Hold, in.HoldSince = decision.Cause{Reason: decision.NoEngine}, s.world.FailingSince
@@ -138,6 +143,8 @@ func (s *Scaler) input(m *managed, now time.Time, record ledger.Record, unreadab
 		in.Hold = decision.Cause{Reason: decision.Updating, Detail: service.TaskError}
 		in.HoldSince = cmp.Or(service.RolloutSince, service.WrittenAt)
 		in.Proven = m.proof != "" && !recentlyWritten
+	case deploying:
+		in.Hold = decision.Cause{Reason: decision.RecentWrite, Detail: "`waggle deploy` is under way"}
 	case recentlyWritten:
 		in.Hold = decision.Cause{Reason: decision.RecentWrite}
 	}

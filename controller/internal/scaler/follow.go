@@ -34,7 +34,7 @@ func (s *Scaler) followSpec(m *managed) {
 	})
 	reshaped := was.Shape != m.service.Shape
 	if author == deploy.Other && was.Shape != "" {
-		s.tellWrite(m.service, was.Count, reshaped)
+		s.tellWrite(m, was)
 	}
 	if reshaped && m.service.Posted && !m.service.Policy.DryRun {
 		s.Specs.Notice(m.id)
@@ -76,12 +76,7 @@ func (s *Scaler) judgeDrop(m *managed, now time.Time) {
 	if record.Doubted == 0 || now.Before(m.service.WrittenAt.Add(deploy.Window)) {
 		return
 	}
-	var siblings []deploy.Writes
-	for _, other := range s.world.Services {
-		if other.Stack == m.service.Stack && other.ID != m.service.ID {
-			siblings = append(siblings, other.Writes)
-		}
-	}
+	siblings := s.siblings(m)
 	s.Ledger.Change(m.id, func(r *ledger.Record) { deploy.Judge(r, m.service.Writes, siblings) })
 }
 

@@ -3,6 +3,7 @@ package scaler
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"go.uber.org/zap"
@@ -19,15 +20,17 @@ const lastingReason = 3 * time.Second
 
 // logState remembers what the log has been told about a service.
 type logState struct {
-	told      standing
-	present   standing
-	presentAt time.Time
+	told    standing
+	present standing
+	// first is the decision with which the present standing began.
+	first decision.Decision
 }
 
 // standing is what must change for a decision to be news.
 type standing struct {
 	reason    decision.Reason
 	warning   bool
+	count     int
 	direction int // of a dry run's change
 	// A window that opens or closes is news even if the count stays.
 	minBy, maxBy string
@@ -36,7 +39,7 @@ type standing struct {
 // logStanding logs a hold, or a dry run's change, when its reason is new.
 func (s *Scaler) logStanding(m *managed) {
 	d := m.last
-	now := standing{reason: d.Reason, warning: d.Warning, direction: cmp.Compare(d.To, d.From)}
+	now := standing{reason: d.Reason, warning: d.Warning, count: d.From, direction: cmp.Compare(d.To, d.From)}
 	if d.Warning {
 		now.reason = d.Concern.Reason // a warning is one piece of news, whatever the hold's reason does meanwhile
 	}
@@ -44,12 +47,13 @@ func (s *Scaler) logStanding(m *managed) {
 		now.minBy, now.maxBy = d.Scheduled.MinBy, d.Scheduled.MaxBy
 	}
 	if now != m.present {
-		m.present, m.presentAt = now, d.At
+		m.present, m.first = now, d
+		m.first.Readings, m.first.Limits = slices.Clone(d.Readings), slices.Clone(d.Limits)
 	}
 	// A failed write has a line of its own.
 	brief := now.reason == decision.WriteFailed || (!d.Warning && (d.Reason == decision.RecentWrite || d.Reason == decision.NextReading))
 	urgent := d.Warning || now.direction != 0
-	if now == m.told || brief || (!urgent && d.At.Sub(m.presentAt) < lastingReason) {
+	if now == m.told || brief || (!urgent && d.At.Sub(m.first.At) < lastingReason) {
 		return
 	}
 	m.told = now
@@ -64,10 +68,14 @@ func (s *Scaler) logStanding(m *managed) {
 	default:
 		s.Log.Info("holding", fields...)
 	}
-	s.tellDecision(kind, m.service, d)
+	s.tellDecision(kind, m.service, m.first)
 }
 
 func (s *Scaler) logScaled(m *managed, d decision.Decision) {
+	// A streak is too short for a line of its own, yet it is the answer to "why not sooner?".
+	if m.present != m.told && (m.present.reason == decision.ConfirmingOut || m.present.reason == decision.ConfirmingIn) {
+		s.tellDecision(api.Held, m.service, m.first)
+	}
 	m.logState = logState{}
 	s.Log.Info("scaled", append([]zap.Field{zap.String("service", m.service.Name)}, explain(d)...)...)
 	s.tellDecision(api.Scaled, m.service, d)

@@ -1,7 +1,7 @@
 package scaler
 
 import (
-	"fmt"
+	"encoding/json"
 	"strings"
 	"time"
 
@@ -52,20 +52,6 @@ func (s *Scaler) tellDecision(kind api.EventKind, service *model.Service, d deci
 	s.tell(service, api.Event{At: view.At, Kind: kind, From: &view.From, To: &view.To, Reason: view.Reason, Why: view.Why, Decision: &view})
 }
 
-// tellWrite tells of someone else's write. It says nothing of the spec, which can hold secrets.
-func (s *Scaler) tellWrite(service *model.Service, from int, reshaped bool) {
-	event := api.Event{Kind: api.Resized, From: &from, To: new(service.Replicas)}
-	change := fmt.Sprintf("the count from %d to %d", from, service.Replicas)
-	switch {
-	case reshaped && from == service.Replicas:
-		event.Kind, change = api.Deployed, "the spec"
-	case reshaped:
-		event.Kind, change = api.Deployed, "the spec, and "+change
-	}
-	event.Why = "Someone else changed " + change + "."
-	s.tell(service, event)
-}
-
 func (s *Scaler) tellPolicy(service *model.Service, reason, why string) {
 	s.tell(service, api.Event{Kind: api.PolicySet, Reason: reason, Why: why})
 }
@@ -73,5 +59,10 @@ func (s *Scaler) tellPolicy(service *model.Service, reason, why string) {
 // tellValidPolicy gives a replay what it needs to read the policy again.
 func (s *Scaler) tellValidPolicy(service *model.Service) {
 	settings := settingsOf(service.Origin)
-	s.tell(service, api.Event{Kind: api.PolicySet, Reason: api.PolicyValid, Why: strings.Join(service.Policy.Describe(), " "), Settings: settings})
+	text, _ := json.Marshal(settings) // strings and finite numbers
+	record, _ := s.Ledger.Get(service.ID)
+	s.tell(service, api.Event{
+		Kind: api.PolicySet, Reason: api.PolicyValid, Why: strings.Join(service.Policy.Describe(), " "),
+		Settings: settings, Resumed: record.Policy == string(text) && record.Shape == service.Shape,
+	})
 }

@@ -14,7 +14,7 @@ func present(d decision.Decision) api.Decision {
 	view := api.Decision{
 		At: d.At.UTC(), From: d.From, To: d.To, Running: d.Running, Min: d.Min, Max: d.Max,
 		Reason: string(d.Reason), Why: d.Sentence(), Next: d.Outlook(), Signal: d.Signal,
-		Tone: string(d.Reason.Info().Tone), Warning: d.Warning, Concern: string(d.Concern.Reason), Fix: d.Fix(),
+		Tone: string(d.Reason.Info().Tone), DryRun: d.DryRun, Warning: d.Warning, Concern: string(d.Concern.Reason), Fix: d.Fix(),
 		Readings: make([]api.Reading, len(d.Readings)), Limits: make([]api.Limit, len(d.Limits)),
 	}
 	view.StartupSeconds, view.Reserve, view.Forecast = int(d.Startup/time.Second), d.Reserve, d.Forecast.Replicas

@@ -183,5 +183,6 @@ func (s *Scaler) logUndone(service *model.Service, from int) {
 	const why = "The update failed after Waggle had grown the service, so Waggle returned it to its spec from before the deploy."
 	s.Log.Warn("rolled back", zap.String("service", service.Name), zap.Int("replicas", service.Replicas),
 		zap.String("by", "waggle"), zap.String("why", why))
-	s.tell(service, api.Event{Kind: api.Deployed, From: &from, To: new(service.Replicas), Why: why})
+	s.tell(service, api.Event{Kind: api.Deployed, From: &from, To: new(service.Replicas),
+		Reason: api.DeployRollback, Image: service.Image, Why: why + " The image is " + service.Image + "."})
 }

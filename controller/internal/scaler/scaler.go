@@ -53,6 +53,7 @@ type Scaler struct {
 	labels      map[string]string // by service: the label problems last logged
 	claimed     int               // the sum of the services' claims
 	quietStacks map[string]time.Time
+	deploys     map[string]deployment
 
 	asks  chan func(context.Context)
 	ended chan struct{}
@@ -69,7 +70,7 @@ func New(parts Parts) *Scaler {
 		Parts: parts, world: &model.Snapshot{},
 		services: map[string]*managed{}, awaiting: map[*managed]bool{}, labels: map[string]string{},
 		quietStacks: map[string]time.Time{}, asks: make(chan func(context.Context)), ended: make(chan struct{}),
-		outcomes: make(chan outcome, maxWrites),
+		outcomes: make(chan outcome, maxWrites), deploys: map[string]deployment{},
 	}
 }
 
@@ -102,6 +103,9 @@ func (s *Scaler) Run(ctx context.Context) {
 				s.conclude(<-s.outcomes)
 			}
 			s.writes.Wait()
+			for _, m := range s.services {
+				s.tellResize(m, false)
+			}
 			return
 		}
 	}
@@ -179,6 +183,7 @@ func (s *Scaler) enrol(service *model.Service) *managed {
 	case !samePolicy(m.service, service):
 		s.logPolicy("policy changed", service)
 		m.replan(service.Policy)
+		m.logState = logState{}
 	}
 	return m
 }
@@ -186,9 +191,13 @@ func (s *Scaler) enrol(service *model.Service) *managed {
 func (s *Scaler) release(service *model.Service, why string) {
 	if m := s.services[service.ID]; m != nil {
 		s.claim(m, 0)
+		s.tellResize(m, false)
 		delete(s.services, service.ID)
 		s.Log.Info("no longer managing", zap.String("service", service.Name), zap.String("why", why))
 		s.tellPolicy(service, api.PolicyNone, "No longer managed: "+why+".")
+		if service.Replicated() && service.Replicas == 0 && s.exists(service.ID) {
+			s.Log.Warn("left asleep", zap.String("service", service.Name), zap.String("why", service.AsleepWarning()))
+		}
 	}
 	if record, _ := s.Ledger.Get(service.ID); record.Shape != "" {
 		s.Ledger.Change(service.ID, (*ledger.Record).Release)

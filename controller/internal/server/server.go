@@ -48,12 +48,18 @@ func routes() []route {
 		{"POST /api/v1/resume", command((*leader.Leader).Resume)},
 		{"POST /api/v1/pin", command((*leader.Leader).Pin)},
 		{"POST /api/v1/unpin", command((*leader.Leader).Unpin)},
+		{"GET /api/v1/checkup", checkup},
+		{"POST /api/v1/hold", command((*leader.Leader).Hold)},
 		{"POST /api/v1/rollback", command((*leader.Leader).Rollback)},
 	}
 }
 
 func status(w http.ResponseWriter, r *http.Request, l *leader.Leader) {
 	answer(func(r *http.Request) (api.Status, error) { return l.Status(r.Context()) })(w, r)
+}
+
+func checkup(w http.ResponseWriter, r *http.Request, l *leader.Leader) {
+	answer(func(r *http.Request) (api.Checkup, error) { return l.Checkup(r.Context()) })(w, r)
 }
 
 func command[T any](do func(*leader.Leader, context.Context, T, string) (api.Outcome, error)) leaderHandler {
@@ -123,7 +129,7 @@ func (s *Server) authenticate(next http.Handler) http.Handler {
 			s.withSession(w, r, next)
 		case !strings.EqualFold(scheme, "Bearer") || !keys.Same(strings.TrimSpace(given), token):
 			w.Header().Set("WWW-Authenticate", "Bearer")
-			refuse(w, withStatus(http.StatusUnauthorized, "the token is missing or wrong; `waggle token` prints it in a controller's container"))
+			refuse(w, withStatus(http.StatusUnauthorized, "the token is missing or wrong; `waggle token` prints it"))
 		default:
 			next.ServeHTTP(w, r)
 		}

@@ -8,11 +8,13 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/docker/docker/api/types/filters"
 	dockerswarm "github.com/docker/docker/api/types/swarm"
 
+	"github.com/waggle/waggle/pkg/lint"
 	"github.com/waggle/waggle/pkg/policy"
 )
 
@@ -54,7 +56,9 @@ type Service struct {
 	CreatedAt time.Time
 	UpdatedAt time.Time
 	Replicas  int
+	Image     string
 	Facts     policy.Service
+	Settings  lint.Service
 	Stopping  Stopping
 	Updating  Updating
 	// Healthcheck is true when the spec sets one. One that only the image has is not in sight.
@@ -136,9 +140,18 @@ func (c *Client) Inspect(ctx context.Context, id string) (*Service, Specs, error
 // registry credentials, which makes Swarm keep those that it has. After an
 // error that is not ErrConflict, ErrRefused or ErrNotFound the outcome is unknown.
 func (c *Client) Update(ctx context.Context, id string, version uint64, spec Spec) error {
+	return c.update(ctx, id, version, spec, url.Values{})
+}
+
+// Revert starts Swarm's own rollback, to the spec from before the last write. It fails as Update does.
+func (c *Client) Revert(ctx context.Context, id string, version uint64, present Spec) error {
+	return c.update(ctx, id, version, present, url.Values{"rollback": {"previous"}})
+}
+
+func (c *Client) update(ctx context.Context, id string, version uint64, spec Spec, query url.Values) error {
 	ctx, done := c.timed(ctx, callTimeout)
 	defer done()
-	query := url.Values{"version": {strconv.FormatUint(version, 10)}}
+	query.Set("version", strconv.FormatUint(version, 10))
 	err := c.call(ctx, http.MethodPost, "/services/"+id+"/update", query, spec, func(*json.Decoder) error { return nil })
 	if err != nil {
 		return fmt.Errorf("write service: %w", err)
@@ -165,18 +178,9 @@ func (raw *serviceJSON) service() (*Service, error) {
 		Mode         dockerswarm.ServiceMode
 		TaskTemplate json.RawMessage
 		UpdateConfig dockerswarm.UpdateConfig
+		EndpointSpec dockerswarm.EndpointSpec
 	}
-	var template struct {
-		ContainerSpec struct {
-			Labels          map[string]string
-			StopGracePeriod *time.Duration
-			Healthcheck     struct{ Test []string }
-		}
-		RestartPolicy dockerswarm.RestartPolicy
-		Resources     struct {
-			Limits, Reservations struct{ NanoCPUs, MemoryBytes int64 }
-		}
-	}
+	var template templateJSON
 	err := json.Unmarshal(raw.Spec, &spec)
 	if err == nil && spec.TaskTemplate != nil {
 		err = json.Unmarshal(spec.TaskTemplate, &template)
@@ -190,6 +194,8 @@ func (raw *serviceJSON) service() (*Service, error) {
 		Shape: Spec(raw.Spec).Shape(), Template: templateOf(spec.TaskTemplate),
 		Stopping: stoppingOf(template.ContainerSpec.StopGracePeriod, template.RestartPolicy),
 		Updating: updatingOf(spec.UpdateConfig),
+		Image:    shortImage(template.ContainerSpec.Image),
+		Settings: template.settings(spec.UpdateConfig, spec.EndpointSpec),
 		Facts: policy.Service{
 			Name:            spec.Name,
 			Labels:          spec.Labels,
@@ -216,6 +222,15 @@ func (raw *serviceJSON) service() (*Service, error) {
 		}
 	}
 	return s, nil
+}
+
+// shortImage cuts a digest as `docker images` does. It stays, since it tells two builds of one tag apart.
+func shortImage(image string) string {
+	const digits = 12
+	if name, digest, pinned := strings.Cut(image, "@sha256:"); pinned && len(digest) > digits {
+		return name + "@sha256:" + digest[:digits]
+	}
+	return image
 }
 
 func modeOf(mode dockerswarm.ServiceMode) string {

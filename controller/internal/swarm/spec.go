@@ -34,6 +34,25 @@ func (s Spec) WithReplicas(count int) (Spec, error) {
 	return Spec(spec.encode()), nil
 }
 
+// Replicas is the count, or 0 for a spec that has none.
+func (s Spec) Replicas() int {
+	var spec struct {
+		Mode struct{ Replicated struct{ Replicas int } }
+	}
+	_ = json.Unmarshal(s, &spec)
+	return spec.Mode.Replicated.Replicas
+}
+
+// HasRollbackRules says whether a rollback to the spec should differ from an update to it.
+func (s Spec) HasRollbackRules() bool {
+	var spec struct {
+		UpdateConfig   struct{ FailureAction string }
+		RollbackConfig *struct{}
+	}
+	_ = json.Unmarshal(s, &spec)
+	return spec.RollbackConfig != nil || spec.UpdateConfig.FailureAction == "rollback"
+}
+
 // Shape is the fingerprint of everything but the count; it is empty for no spec.
 func (s Spec) Shape() Fingerprint {
 	if len(s) == 0 || string(s) == "null" {

@@ -164,6 +164,7 @@ type Node struct {
 	Address  string
 	// Active nodes are up and not drained.
 	Active  bool
+	Drained bool
 	Manager bool
 	// Offer changes with what decides which tasks the node takes. It is empty while the node takes none.
 	Offer Fingerprint
@@ -186,7 +187,7 @@ func (c *Client) Nodes(ctx context.Context) ([]Node, error) {
 		active := raw.Status.State == dockerswarm.NodeStateReady && raw.Spec.Availability != dockerswarm.NodeAvailabilityDrain
 		node := Node{
 			ID: raw.ID, Hostname: raw.Description.Hostname, Address: raw.Status.Addr,
-			Active: active, Manager: raw.Spec.Role == dockerswarm.NodeRoleManager,
+			Active: active, Drained: raw.Spec.Availability == dockerswarm.NodeAvailabilityDrain, Manager: raw.Spec.Role == dockerswarm.NodeRoleManager,
 		}
 		if active && raw.Spec.Availability != dockerswarm.NodeAvailabilityPause {
 			node.Offer = fingerprint(append(raw.Spec.Labels, raw.Spec.Role...))

@@ -49,22 +49,6 @@ func (w *Writer) Scale(ctx context.Context, seen *swarm.Service, count int, proo
 	return w.post(ctx, service, spec)
 }
 
-// Rollback posts a service's spec from before its last deploy, at the present
-// count or at least, and returns the count. Unlike a scaling it may go into a
-// running or paused update, since ending that is what it is for.
-func (w *Writer) Rollback(ctx context.Context, id string, least int) (int, error) {
-	service, both, err := w.Docker.Inspect(ctx, id)
-	if err != nil {
-		return 0, err
-	}
-	spec, err := w.Specs.Before(ctx, service, both)
-	if err != nil {
-		return 0, err
-	}
-	count := max(service.Replicas, least)
-	return count, w.restore(ctx, service, spec, count)
-}
-
 func (w *Writer) restore(ctx context.Context, service *swarm.Service, saved swarm.Spec, count int) error {
 	spec, err := saved.WithReplicas(count)
 	if err != nil {
@@ -88,6 +72,11 @@ func (w *Writer) inspect(ctx context.Context, seen *swarm.Service) (*swarm.Servi
 }
 
 func (w *Writer) post(ctx context.Context, service *swarm.Service, spec swarm.Spec) error {
+	return w.leading(ctx, func(ctx context.Context) error { return w.Docker.Update(ctx, service.ID, service.Version, spec) })
+}
+
+// leading makes a write within the lease.
+func (w *Writer) leading(ctx context.Context, write func(context.Context) error) error {
 	// The clock is read here, not a flag that a timer clears: after a freeze,
 	// this goroutine may well run before the timers do.
 	end := w.LeaseEnd()
@@ -98,7 +87,7 @@ func (w *Writer) post(ctx context.Context, service *swarm.Service, spec swarm.Sp
 	// has its delay on top, since it was as late with the renewal from which the others count.
 	ctx, cancel := context.WithDeadline(context.WithoutCancel(ctx), end.Add(w.Docker.Delay()))
 	defer cancel()
-	err := w.Docker.Update(ctx, service.ID, service.Version, spec)
+	err := write(ctx)
 	switch {
 	case errors.Is(err, swarm.ErrConflict):
 		return ErrOutdated

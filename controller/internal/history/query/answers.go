@@ -17,7 +17,7 @@ func (a *Querier) History(ctx context.Context, q api.Query) (api.History, error)
 	if err != nil {
 		return api.History{}, err
 	}
-	parts, missing := a.gather(ctx, Question{Events: []api.Query{q}, SpansUntil: q.Until})
+	parts, missing := a.gather(ctx, Question{Events: []api.Query{q}, SpansUntil: time.Now()})
 	h := mergeEvents(parts, 0, q.Limit)
 	if len(q.Kinds) == 0 || slices.Contains(q.Kinds, api.Gap) {
 		h.Events = append(h.Events, gaps(parts, q.Since, q.Until, time.Now(), len(missing) == 0)...)
@@ -53,7 +53,7 @@ func (a *Querier) Explain(ctx context.Context, service string, at time.Time) (ap
 	if err != nil {
 		return api.Explanation{}, err
 	}
-	question := Question{Series: &api.Query{Service: service, Since: at, Until: at, Limit: 1}, SpansUntil: at}
+	question := Question{Series: &api.Query{Service: service, Since: at, Until: at, Limit: 1}, SpansUntil: time.Now()}
 	for _, kinds := range [][]api.EventKind{{api.Scaled, api.WouldScale, api.Held}, {api.Scaled}, {api.Deployed, api.Resized}, {api.PolicySet}} {
 		question.Events = append(question.Events, lastOf(service, at, kinds...))
 	}
@@ -71,6 +71,10 @@ func (a *Querier) Explain(ctx context.Context, service string, at time.Time) (ap
 	}
 	if write := last(2); write != nil && (e.Scaling == nil || write.At.After(e.Scaling.At)) {
 		e.Write = write
+	}
+	if d := e.Decision; d != nil {
+		relabelled := e.Policy != nil && !e.Policy.Resumed && e.Policy.At.After(d.At)
+		e.Superseded = relabelled || (e.Write != nil && e.Write.At.After(d.At))
 	}
 	if e.Scaling != nil && behindGateway(e.Scaling) {
 		e.Wake = a.lastWake(ctx, e.Scaling)

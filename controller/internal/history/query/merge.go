@@ -39,7 +39,8 @@ func newest(h api.History, limit int) api.History {
 	return h
 }
 
-// gaps finds the times since the first record that no leader recorded.
+// gaps finds the times since the first record that no leader recorded. It needs the spans up to now,
+// to give a gap its true end.
 func gaps(parts []Part, since, until, now time.Time, whole bool) (found []api.Event) {
 	var spans []history.Span
 	for _, part := range parts {
@@ -72,9 +73,8 @@ func gaps(parts []Part, since, until, now time.Time, whole bool) (found []api.Ev
 		}
 		covered = span.Until
 	}
-	// Spans after the end of the query were not asked for, so this gap may go on beyond it.
-	if now.Sub(covered) > spanLag && covered.Before(until) {
-		uncovered(covered, slices.MinFunc([]time.Time{now, until.Add(shortestGap)}, time.Time.Compare))
+	if now.Sub(covered) > spanLag {
+		uncovered(covered, now)
 	}
 	return found
 }

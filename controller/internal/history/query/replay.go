@@ -54,7 +54,7 @@ func (a *Querier) recording(ctx context.Context, service string, since, until, n
 			{Service: service, Since: epoch(), Until: until, Kinds: []api.EventKind{api.PolicySet}, Limit: mostPolicies},
 			{Since: since, Until: until, Kinds: []api.EventKind{api.Leading}, Limit: eventPage},
 		},
-		SpansUntil: until,
+		SpansUntil: time.Now(),
 		Rollups:    history.Finest(service, since, until, now),
 		Details:    &api.Query{Service: service, Since: since, Until: until},
 	}

@@ -9,6 +9,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/waggle/waggle/controller/internal/checkup"
 	"github.com/waggle/waggle/controller/internal/failure"
 	"github.com/waggle/waggle/controller/internal/gateway/hub"
 	"github.com/waggle/waggle/controller/internal/gateway/traefik"
@@ -46,7 +47,8 @@ type Leader struct {
 	Since  time.Time
 	// Warnings are the faults in the controller's settings.
 	Warnings []error
-	Sources  func() []api.Source
+	Sources  func(*model.Snapshot) []api.Source
+	Doctor   checkup.Doctor
 	Defaults policy.Defaults
 
 	traefik traefik.Cache

@@ -40,8 +40,17 @@ func (l *Leader) Rollback(ctx context.Context, r api.RollbackRequest, by string)
 		return api.Outcome{}, failure.New(failure.ErrConflict, "the last deploy of %s failed, and Waggle has rolled it back already", service.Name)
 	}
 
-	count, err := l.Writer.Rollback(ctx, service.ID, max(record.Restore, record.Guard.Count))
+	var count int
+	var note string
+	ended := l.Scaler.RollBack(ctx, service.ID, by, func() bool {
+		count, err = l.Writer.Rollback(ctx, service.ID, max(record.Restore, record.Guard.Count))
+		return err == nil || errors.Is(err, writer.ErrPlainUpdate)
+	})
 	switch {
+	case ended != nil:
+		return api.Outcome{}, classify(ended)
+	case errors.Is(err, writer.ErrPlainUpdate):
+		note = fmt.Sprintf(" It follows update_config, not rollback_config: %v.", err)
 	case errors.Is(err, writer.ErrUnclear):
 		return api.Outcome{}, failure.New(failure.ErrUnclear, "%s may or may not be rolled back; see `docker service inspect %[1]s`: %v", service.Name, err)
 	case errors.Is(err, rollback.ErrNone):
@@ -54,5 +63,5 @@ func (l *Leader) Rollback(ctx context.Context, r api.RollbackRequest, by string)
 	l.Model.Touch(service.ID)
 	l.Log.Info("rolled back", zap.String("service", service.Name), zap.Int("replicas", count), zap.String("by", by))
 	message := fmt.Sprintf("Rolling %s back to its spec from before the last deploy, at a count of %d.", service.Name, count)
-	return api.Outcome{Changed: true, Message: message}, nil
+	return api.Outcome{Changed: true, Message: message + note}, nil
 }

@@ -24,7 +24,11 @@ func (l *Leader) Status(ctx context.Context) (api.Status, error) {
 		At: now.UTC(), Leader: api.Leader{Node: world.NodeName(l.NodeID), Since: l.Since.UTC()},
 		Services: view.Services, TotalReplicas: view.Total, MaxTotalReplicas: l.Scaler.MaxTotal,
 		LabelProblems: labelProblems(world, l.traefik.Findings(world)), NodesWithoutAgent: nodesWithoutAgent(world),
-		Overrides: overrides.InForce(now), Sources: l.Sources(), Reports: l.Reports.Status(), Warnings: []string{},
+		Overrides: overrides.InForce(now), Sources: l.Sources(world), Reports: l.Reports.Status(), Warnings: []string{},
+		Defaults: l.Defaults.Pairs(), ContainerLabels: l.Defaults.ReadsContainerLabels(),
+	}
+	if len(status.NodesWithoutAgent) > 0 {
+		status.AgentFix = "`waggle doctor` finds the cause, which is most often that the node lacks the image."
 	}
 	l.Gateways.Describe(&status)
 	faults := append(l.faults(), overrides.Err, world.OtherInstall())
@@ -36,7 +40,28 @@ func (l *Leader) Status(ctx context.Context) (api.Status, error) {
 			status.Warnings = append(status.Warnings, fault.Error())
 		}
 	}
+	status.Warnings = append(status.Warnings, leftAsleep(world)...)
 	return status, nil
+}
+
+// Checkup tries each node.
+func (l *Leader) Checkup(ctx context.Context) (api.Checkup, error) {
+	world, err := l.freshWorld(ctx)
+	if err != nil {
+		return api.Checkup{}, err
+	}
+	checkup, err := l.Doctor.Examine(ctx, world)
+	return checkup, classify(err)
+}
+
+func leftAsleep(world *model.Snapshot) (warnings []string) {
+	for _, service := range world.Services {
+		if service.LeftAsleep() {
+			warnings = append(warnings, service.AsleepWarning()+", or remove its autoscale labels if it should stay so")
+		}
+	}
+	slices.Sort(warnings)
+	return warnings
 }
 
 // faults are those that belong to no one service. Any may be nil.

@@ -13,7 +13,7 @@ import (
 // maxWaiting bounds the services that one reply names.
 const maxWaiting = 5
 
-// waitsForUpdates says, in sentences that follow another, where an update keeps a pin from taking effect.
+// waitsForUpdates says, in sentences that follow another, where an update or a dry run keeps a pin from taking effect.
 func waitsForUpdates(world *model.Snapshot, pin api.Override) string {
 	var notes []string
 	for _, service := range world.Services {
@@ -30,6 +30,8 @@ func waitsForUpdates(world *model.Snapshot, pin api.Override) string {
 func waitsForUpdate(service *model.Service, pin api.Override) string {
 	grows, shrinks := *pin.Count > service.Replicas, *pin.Count < service.Replicas && !pin.AtLeast
 	switch {
+	case service.Policy.DryRun:
+		return fmt.Sprintf(" %s is in a dry run, so its count stays at %d.", service.Name, service.Replicas)
 	case (grows || shrinks) && service.Rollout == swarm.Paused && service.Outdated:
 		return fmt.Sprintf(" The pin waits, since the update of %s is paused: deploy a working spec, or run `waggle rollback %[1]s`.", service.Name)
 	case grows && service.Rollout == swarm.Rolling:

@@ -155,6 +155,26 @@ func (c *Catalog) Status() []api.Source {
 		if e.Fault == nil {
 			list[i].Note = e.Settings.Note()
 		}
+		if !list[i].Healthy {
+			list[i].Reason, list[i].Fix = string(now.Fault.Reason), now.Fault.Reason.Info().Fix
+		}
+	}
+	return list
+}
+
+// Describe is Status with the services that each failing source affects.
+func (c *Catalog) Describe(world *model.Snapshot) []api.Source {
+	list := c.Status()
+	for i, e := range c.entries {
+		if list[i].Healthy {
+			continue
+		}
+		for _, service := range world.Services {
+			if service.Policy != nil && slices.ContainsFunc(service.Policy.Signals, func(s policy.Signal) bool { return e.serves(&s) }) {
+				list[i].Services = append(list[i].Services, service.Name)
+			}
+		}
+		slices.Sort(list[i].Services)
 	}
 	return list
 }

@@ -39,6 +39,7 @@ func (e *Engine) AgentHandler(node string) http.Handler {
 	n := e.node(node)
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /v1/counters", func(w http.ResponseWriter, r *http.Request) { e.serveCounters(w, r, n) })
+	mux.HandleFunc("GET /healthz", func(http.ResponseWriter, *http.Request) {})
 	return mux
 }
 

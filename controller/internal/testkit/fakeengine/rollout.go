@@ -3,6 +3,7 @@ package fakeengine
 import (
 	"bytes"
 	"cmp"
+	"encoding/json"
 	"slices"
 	"time"
 
@@ -207,12 +208,16 @@ func (s *Service) failRollout(t *task) {
 	case r.FailureAction == dockerswarm.UpdateFailureActionPause:
 		s.report(dockerswarm.UpdateStatePaused, "update paused"+cause)
 	default:
-		// The whole of the previous spec comes back, with its count.
-		s.adopt(s.previous)
-		s.previous = nil
-		s.report(dockerswarm.UpdateStateRollbackStarted, "update rolled back"+cause)
-		s.shrink(s.wanted())
-		s.beginRollout(*cmp.Or(s.rollbackConfig, &Rolling{Parallelism: 1}), true)
-		s.grow(s.wanted())
+		s.rollBack(nil, "update rolled back"+cause)
 	}
+}
+
+// rollBack brings the whole of the previous spec back, with its count.
+func (s *Service) rollBack(earlier json.RawMessage, message string) {
+	s.adopt(s.previous)
+	s.previous, s.rollout = earlier, nil
+	s.report(dockerswarm.UpdateStateRollbackStarted, message)
+	s.shrink(s.wanted())
+	s.beginRollout(*cmp.Or(s.rollbackConfig, &Rolling{Parallelism: 1}), true)
+	s.grow(s.wanted())
 }

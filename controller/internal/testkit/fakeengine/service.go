@@ -250,10 +250,15 @@ func (e *Engine) updateService(r request) (int, any) {
 	if s.status != nil {
 		write.UpdateState = string(s.status.State)
 	}
-	s.store(Apply(specAt(r.body, r.Version)))
+	if r.URL.Query().Get("rollback") == "previous" {
+		s.rollBack(s.spec, "manually requested rollback")
+		s.advance()
+	} else {
+		s.store(Apply(specAt(r.body, r.Version)))
+		s.converge()
+	}
 	write.To = s.replicas
 	s.writes = append(s.writes, write)
-	s.converge()
 	e.announce(dockerevents.ActionUpdate, s)
 	return http.StatusOK, object{"Warnings": nil}
 }

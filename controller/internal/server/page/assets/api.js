@@ -14,9 +14,14 @@ function proof() {
 
 export const signedIn = () => Boolean(proof());
 
-function forget() {
+const ended = 'Your session has ended, by its age or because the token was changed. Sign in again.';
+
+// lapsed gives the reason for a sign-in to someone whose session ran out while they were away.
+export const lapsed = () => localStorage.getItem(storageKey) && ended;
+
+function forget(reason) {
   localStorage.removeItem(storageKey);
-  dispatchEvent(new Event('session'));
+  dispatchEvent(new CustomEvent('session', { detail: reason }));
 }
 
 async function call(method, path, body) {
@@ -31,9 +36,9 @@ async function call(method, path, body) {
   });
   const answer = await reply.json().catch(() => null);
   if (reply.ok && answer) return answer;
-  if (reply.status === 401 && path !== 'session' && sent === proof()) forget();
+  if (reply.status === 401 && path !== 'session' && sent === proof()) forget(ended);
   const cause = answer?.error ?? `the reply, with status ${reply.status}, is not a controller's`;
-  throw new Error(`${cause[0].toUpperCase()}${cause.slice(1)}.`);
+  throw new Error(`${cause[0].toUpperCase()}${cause.slice(1).replace(/\.$/, '')}.`);
 }
 
 export const get = (route, query = {}) => call('GET', `api/v1/${route}?${new URLSearchParams(query)}`);

@@ -1,6 +1,6 @@
 // Picks the view, keeps the status fresh, and says when it is not.
 
-import { get, poll, signedIn, signOut } from './api.js';
+import { get, lapsed, poll, signedIn, signIn, signOut } from './api.js';
 import { h, show } from './dom.js';
 import { moment } from './format.js';
 import { overview } from './overview.js';
@@ -16,7 +16,7 @@ const main = document.querySelector('main');
 const [pulse, outage, signOutButton] = ['pulse', 'outage', 'sign-out'].map((id) => document.getElementById(id));
 
 // What the views share. now() is by the leader's clock, since the browser's may be wrong.
-const live = { status: null, skew: 0, now: () => Date.now() + live.skew, refresh: () => {} };
+const live = { status: null, skew: 0, now: () => Date.now() + live.skew, refresh: () => {}, redraw: () => shown?.view.draw() };
 let heard = 0;
 let session = new AbortController();
 let shown = null;
@@ -44,6 +44,7 @@ function navigate() {
   if (!live.status) return;
   const { service } = route();
   if (shown?.service !== service) {
+    shown?.view.leave?.();
     shown?.life.abort();
     const life = new AbortController();
     const view = service ? serviceView(service, live, life.signal) : overview(live, life.signal);
@@ -52,11 +53,14 @@ function navigate() {
     scrollTo(0, 0);
     document.title = service ? `${service} · Waggle` : 'Waggle';
     shown = { service, life, view };
+    view.draw();
+    view.enter?.();
+  } else {
+    shown.view.draw();
   }
-  shown.view.draw();
 }
 
-function start() {
+function start(reason) {
   session.abort();
   shown?.life.abort();
   shown = live.status = null;
@@ -65,7 +69,7 @@ function start() {
   signOutButton.hidden = !signedIn();
   if (!signedIn()) {
     document.title = 'Sign in · Waggle';
-    main.replaceChildren(signInView());
+    main.replaceChildren(signInView(reason || lapsed()));
     main.querySelector('input').focus();
     return;
   }
@@ -77,6 +81,17 @@ function start() {
 
 offerThemes(document.getElementById('theme'));
 signOutButton.onclick = signOut;
-addEventListener('hashchange', navigate);
-addEventListener('session', start);
-start();
+history.scrollRestoration = 'manual'; // the list restores its own place, once it is drawn
+
+// A link from `waggle page` brings a key, which must not stay in the address.
+function useKey() {
+  const { key } = route().params;
+  if (!key) return false;
+  history.replaceState(null, '', '#/');
+  signIn(key).catch(() => start('This link is from a `waggle page` that has ended. Run that again.'));
+  return true;
+}
+
+addEventListener('hashchange', () => useKey() || navigate());
+addEventListener('session', (event) => start(event.detail));
+if (!useKey()) start();

@@ -2,41 +2,70 @@
 
 import { post } from './api.js';
 import { field, h, show } from './dom.js';
+import { localTimes } from './format.js';
 
-const durations = [['15m', '15 minutes'], ['1h', '1 hour'], ['4h', '4 hours'], ['24h', '1 day'], ['', 'Until lifted']];
+const usualLengths = ['15m', '1h', '4h', '1d', '7d'];
 
-// outcomeLine sends commands, and says for a while what came of the last. A refusal stays.
+// outcomeLine sends commands, one at a time, and says for a while what came of the last. A refusal stays.
 export function outcomeLine(live) {
   const element = h('div.outcome', { role: 'status' });
+  const line = { element, pending: '', send, refuse: (error) => show(element, h('p.notice', error.message)) };
   let timer;
-  function say(message) {
-    show(element, h('p.notice.done', message));
-    timer = setTimeout(() => show(element), 6000);
-  }
   async function send(route, body) {
     clearTimeout(timer);
-    say((await post(route, body)).message);
-    live.refresh();
+    line.pending = keyOf(route, body);
+    live.redraw();
+    try {
+      const { message } = await post(route, body);
+      show(element, h('p.notice.done', localTimes(message)));
+      timer = setTimeout(() => show(element), 6000);
+      await live.refresh(); // or the control would be back for a moment
+    } finally {
+      line.pending = '';
+      live.redraw();
+    }
   }
-  return { element, send, refuse: (error) => show(element, h('p.notice', error.message)) };
+  return line;
 }
 
+const keyOf = (route, { service, stack, all }) => JSON.stringify([route, service, stack, all]);
+
 export function liftButton({ kind, service, stack, all }, outcome) {
-  const [route, verb] = kind === 'pin' ? ['unpin', 'Unpin'] : ['resume', 'Resume'];
-  const onclick = () => outcome.send(route, { service, stack, all }).catch(outcome.refuse);
-  return h('button', { name: route, onclick }, verb, all && ' all', stack && ' the stack');
+  const [route, verb, working] = kind === 'pin' ? ['unpin', 'Unpin', 'Unpinning…'] : ['resume', 'Resume', 'Resuming…'];
+  const scope = { service, stack, all };
+  const busy = outcome.pending === keyOf(route, scope);
+  function onclick(event) {
+    // The second click of a pair may land on the row that has moved up into this place.
+    if (!outcome.pending && event.detail < 2) outcome.send(route, scope).catch(outcome.refuse);
+  }
+  return h('button', { name: route, onclick, 'aria-disabled': outcome.pending && 'true', 'aria-busy': busy && 'true' },
+    busy ? working : [verb, all && ' all', stack && ' the stack']);
+}
+
+// submitOnce runs a form's work, and shows on its button that it does.
+export function submitOnce(button, fault, work) {
+  return async (event) => {
+    event.preventDefault();
+    if (button.ariaBusy) return;
+    const verb = button.textContent;
+    button.ariaBusy = 'true';
+    show(button, 'Working…');
+    show(fault);
+    await work().catch((error) => show(fault, error.message));
+    button.ariaBusy = null;
+    show(button, verb);
+  };
 }
 
 function ask(title, help, inputs, verb, send) {
-  const duration = h('select', durations.map(([value, label]) => h('option', { value, selected: value === '1h' }, label)));
+  const length = h('input', { name: 'for', value: '1h', list: 'lengths', autocomplete: 'off', placeholder: 'Until lifted' });
   const fault = h('p.fault', { role: 'alert' });
-  function onsubmit(event) {
-    event.preventDefault();
-    send(duration.value).then(() => dialog.close(), (error) => show(fault, error.message));
-  }
+  const button = h('button.primary', verb);
+  const onsubmit = submitOnce(button, fault, () => send(length.value.trim()).then(() => dialog.close()));
   const dialog = h('dialog.card', { 'aria-label': title, onclose: () => dialog.remove() }, h('form', { onsubmit },
-    h('h2', title), h('p.muted', help), inputs, field('For', duration), fault,
-    h('div.buttons', h('button', { type: 'button', onclick: () => dialog.close() }, 'Cancel'), h('button.primary', verb))));
+    h('h2', title), h('p.muted', help), inputs,
+    field('For, such as 90m or 3d; empty is until lifted', length), h('datalist', { id: 'lengths' }, usualLengths.map((value) => h('option', { value }))),
+    fault, h('div.buttons', h('button', { type: 'button', onclick: () => dialog.close() }, 'Cancel'), button)));
   document.querySelector('main').append(dialog);
   dialog.showModal();
 }
@@ -46,11 +75,12 @@ export function askPause({ name }, outcome) {
     (time) => outcome.send('pause', { service: name, for: time }));
 }
 
-export function askPin({ name, wanted }, outcome) {
-  const count = h('input', { type: 'number', min: 0, required: true, value: wanted });
-  const atLeast = h('input', { type: 'checkbox' });
-  ask(`Pin ${name}`, 'Waggle sets this count, whatever the signals and the bounds say.',
-    [field('Replicas', count), h('label.check', atLeast, 'Let it grow above this')], 'Pin',
+// askPin starts from the pin that the service has, if any.
+export function askPin({ name, wanted, dry_run: dryRun }, pin, outcome) {
+  const count = h('input', { type: 'number', min: 0, required: true, value: pin?.count ?? wanted });
+  const atLeast = h('input', { type: 'checkbox', checked: pin?.at_least });
+  const help = dryRun ? 'This is a dry run, so Waggle only says what the pin would do.' : 'Waggle sets this count, whatever the signals and the bounds say.';
+  ask(`Pin ${name}`, help, [field('Replicas', count), h('label.check', atLeast, 'Let it grow above this')], 'Pin',
     (time) => outcome.send('pin', { service: name, for: time, count: count.valueAsNumber, at_least: atLeast.checked }));
   count.select(); // or typing 3 would turn 1 into 31
 }

@@ -5,7 +5,7 @@ const present = (children) => children.flat(Infinity).filter((child) => child ||
 function fill(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
     if (name.startsWith('on')) element[name] = value;
-    else if (value !== false && value != null) put(element, name, value === true ? '' : value);
+    else if (value !== false && value !== '' && value != null) put(element, name, value === true ? '' : value);
   }
   element.append(...present(children));
   return element;
@@ -33,6 +33,13 @@ const keyOf = (node) => node?.dataset?.key;
 // show gives parent these children, reusing the nodes that it has, so that a refresh keeps the
 // focus and the selection. A node with a data-key is matched by it, and any other by its place.
 export function show(parent, ...children) {
+  const focused = document.activeElement;
+  arrange(parent, children);
+  // A node loses the focus when it is moved.
+  if (focused !== document.activeElement && focused?.isConnected) focused.focus({ preventScroll: true });
+}
+
+function arrange(parent, children) {
   const wanted = present(children).map((child) => (child instanceof Node ? child : new Text(child)));
   const keys = new Set(wanted.map(keyOf));
   const kept = new Map();
@@ -64,7 +71,7 @@ function update(old, fresh) {
   for (const name of old.getAttributeNames()) if (!fresh.hasAttribute(name)) old.removeAttribute(name);
   for (const { name, value } of fresh.attributes) if (old.getAttribute(name) !== value) put(old, name, value);
   old.onclick = fresh.onclick;
-  show(old, [...fresh.childNodes]);
+  arrange(old, [...fresh.childNodes]);
 }
 
 export const field = (label, input) => h('label.field', h('span', label), input);

@@ -1,12 +1,13 @@
 // Events, as markers on the time axis and as a list.
 
 import { h } from './dom.js';
-import { headline, moment } from './format.js';
+import { headline, moment, span } from './format.js';
 import { go, route } from './route.js';
 
 const lanes = [
-  ['Scalings', ['scaled', 'would_scale']],
-  ['Deploys', ['deployed', 'resized', 'policy']],
+  ['Scalings', ['scaled', 'would_scale', 'resized']],
+  ['Deploys', ['deployed']],
+  ['Labels', ['policy']],
   ['Holds', ['held', 'gap']],
 ];
 const markerWidth = 22;
@@ -16,10 +17,10 @@ const isSelected = (event) => isEvent(event, route().params);
 const select = ({ at, kind }) => go({ at, kind });
 
 function shape(event) {
-  if (event.kind === 'scaled') return event.to > event.from ? 'up' : 'down';
+  if (event.kind === 'scaled' || event.kind === 'resized') return event.to > event.from ? 'up' : 'down';
   if (event.kind === 'would_scale') return event.to > event.from ? 'up.dry' : 'down.dry';
   if (event.kind === 'held') return event.decision?.warning ? 'hold.warn' : 'hold';
-  return event.kind === 'gap' ? 'gap' : 'deploy';
+  return event.kind === 'deployed' ? 'deploy' : event.kind;
 }
 
 // Events too close to tell apart share a marker, and each click on it gives the next.
@@ -50,4 +51,4 @@ export function markerLanes(events, { from, to }, width) {
 export const eventList = (events) => h('ol.events', events.map((event) => h('li', { 'data-key': event.at + event.kind },
   h('button', { 'aria-pressed': String(isSelected(event)), onclick: () => select(event) },
     h('time', { datetime: event.at }, moment(event.at)), h(`i.shape.${shape(event)}`),
-    h('span', h('strong', headline(event)), h('span.muted', event.why))))));
+    h('span', h('strong', headline(event)), event.until && ` for ${span(Date.parse(event.until) - Date.parse(event.at))}`, h('span.muted', event.why))))));

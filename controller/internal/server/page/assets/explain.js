@@ -3,7 +3,7 @@
 import { get } from './api.js';
 import { h, notices } from './dom.js';
 import { isEvent } from './events.js';
-import { amount, bySchedule, count, headline, iso, moment, span, words } from './format.js';
+import { amount, bySchedule, count, headline, iso, moment, span, words, would } from './format.js';
 import { meter } from './parts.js';
 import { go } from './route.js';
 
@@ -40,7 +40,11 @@ const decisionParts = (decision, forecast) => [
   aheadPart(decision, forecast),
 ];
 
-const decisionTitle = ({ from, to, reason }) => (from === to ? `${words(reason)}, ${count(to, 'replica')}` : `From ${from} to ${to}`);
+function decisionTitle(decision) {
+  const { from, to, reason } = decision;
+  if (from === to) return `${words(reason)}, ${count(to, 'replica')}`;
+  return decision.dry_run ? would(decision) : `From ${from} to ${to}`;
+}
 
 function panel(when, title, ...body) {
   const back = when && h('button.quiet', { onclick: () => go({ at: '', kind: '' }) }, 'Back to now');
@@ -53,16 +57,22 @@ export const explainNow = (service, forecast) => (service
 
 const explainEvent = (event) => panel(moment(event.at), headline(event),
   event.decision ? decisionParts(event.decision) : h('p.why', event.why),
-  event.until && h('p.muted', `Until ${moment(event.until)}.`),
+  event.until && h('p.muted', `Until ${moment(event.until)}, for ${span(Date.parse(event.until) - Date.parse(event.at))}.`),
   event.node && h('p.muted', `Recorded by ${event.node}.`));
 
-function explainMoment({ at, decision, scaling, policy, gap, numbers, missing }) {
+// explainMoment has the parts of `waggle explain --at`. The count and the readings are the record's of that
+// very second; those in a decision are from when its reason began.
+function explainMoment({ at, decision, superseded, write, scaling, policy, gap, numbers, missing }) {
   const known = numbers?.signals.filter(({ mean }) => mean[0] != null) ?? [];
-  return panel(moment(at), gap ? headline(gap) : decision ? decisionTitle(decision) : 'Nothing was recorded',
-    notices(missing), gap && h('p.why', gap.why),
+  const standing = !superseded && !gap && decision;
+  const wanted = numbers?.wanted[0] ?? write?.to ?? standing?.to;
+  const title = [standing && (standing.dry_run && standing.to !== standing.from ? would(standing) : words(standing.reason)), wanted != null && count(wanted, 'replica')];
+  return panel(moment(at), gap ? headline(gap) : title.filter(Boolean).join(', ') || 'Nothing was recorded',
+    notices(missing), gap && h('p.why', `${gap.why} It lasted from ${moment(gap.at)} until ${moment(gap.until)}.`),
     known.length > 0 && part('At that time', known.map((s) => meter({ signal: s.signal, unit: s.unit, value: s.mean[0], in: s.in[0], out: s.out[0] }))),
-    decision && !gap && [h('h3', `As decided at ${moment(decision.at)}`), decisionParts(decision)],
-    scaling && part(`Last change, ${moment(scaling.at)}`, h('p', scaling.why)),
+    standing && part(`Decided at ${moment(standing.at)}`, h('p', standing.why), standing.fix && h('p', standing.fix), standing.next && h('p.muted', standing.next)),
+    write && part(`${headline(write)}, ${moment(write.at)}`, h('p', write.why)),
+    scaling && part(`Last scaled, ${moment(scaling.at)}`, h('p', scaling.why)),
     policy && part('Policy', h('p', policy.why)));
 }
 
@@ -79,4 +89,5 @@ export async function explainSelection(service, selection, events) {
   return () => explainMoment(explanation);
 }
 
-export const explainFailure = (error) => panel('Selection', 'No explanation', notices([error.message]));
+export const explainFailure = (error, retry) => panel('Selection', 'No explanation', notices([error.message]),
+  h('button', { name: 'retry', onclick: retry }, 'Try again'));

@@ -30,6 +30,7 @@ const clocks = new Intl.DateTimeFormat(undefined, { timeStyle: 'medium', hourCyc
 export const day = (at) => days.format(new Date(at));
 export const clock = (at) => clocks.format(new Date(at));
 export const moment = (at) => (new Date(at).toDateString() === new Date().toDateString() ? clock(at) : `${day(at)}, ${clock(at)}`);
+export const localTimes = (text) => text.replace(/\d{4}-\d\d-\d\dT[\d:.]+Z/g, moment);
 export const iso = (ms) => new Date(ms).toISOString();
 
 // The signal http only says whether a service is in use.
@@ -45,21 +46,27 @@ const phrases = {
 // words also serves for codes that this page does not know.
 export const words = (code) => phrases[code] ?? code.charAt(0).toUpperCase() + code.slice(1).replaceAll('_', ' ');
 
+const policyNames = { valid: 'Policy set', invalid: 'Labels invalid', unmanaged: 'No longer managed' };
+const deployNames = { redeploy: 'Deployed again, unchanged', rollback: 'Rolled back' };
+
+export const would = ({ from, to }) => `Would ${to > from ? 'grow' : 'shrink'} from ${from} to ${to}`;
+
 export function headline(event) {
-  const change = `from ${event.from} to ${event.to}`;
   switch (event.kind) {
-    case 'scaled': return `${event.to > event.from ? 'Grew' : 'Shrank'} ${change}`;
-    case 'would_scale': return `Would scale ${change}`;
+    case 'scaled': return `${event.to > event.from ? 'Grew' : 'Shrank'} from ${event.from} to ${event.to}`;
+    case 'would_scale': return would(event);
     case 'resized': return event.to == null ? 'Resized by someone else' : `Set to ${event.to} by someone else`;
+    case 'deployed': return deployNames[event.reason] ?? 'Deployed';
     case 'held': return `Held: ${words(event.reason ?? '').toLowerCase()}`;
-    case 'policy': return 'Policy set';
+    case 'policy': return policyNames[event.reason] ?? 'Policy';
     case 'gap': return event.reason === 'no_leader' ? 'No leader' : 'Not recorded';
     default: return words(event.kind);
   }
 }
 
-export function overrideText(override, now) {
-  const what = override.kind === 'pin' ? `Pinned at ${override.count}${override.at_least ? ' or more' : ''}` : 'Paused';
+export function overrideText(override, now, dryRun) {
+  const pinned = dryRun ? 'Would be pinned' : 'Pinned';
+  const what = override.kind === 'pin' ? `${pinned} at ${override.count}${override.at_least ? ' or more' : ''}` : 'Paused';
   return `${what} ${override.until ? `for another ${span(Date.parse(override.until) - now)}` : 'until lifted'}`;
 }
 

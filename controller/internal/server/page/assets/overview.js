@@ -4,17 +4,20 @@ import { get, poll } from './api.js';
 import { liftButton, outcomeLine } from './controls.js';
 import { h, notices, show } from './dom.js';
 import { bySchedule, count, iso, overrideText, scopeText, span, words } from './format.js';
-import { meter, sparkline, state } from './parts.js';
-import { problemList, problems } from './problems.js';
-import { link, route } from './route.js';
+import { meter, sparkline, state, stateText } from './parts.js';
+import { advice, problemList, problems } from './problems.js';
+import { link, rememberSearch, route } from './route.js';
 
 const moreRows = 100;
 const fewProblems = 6;
 const trendSpan = 3600_000;
 const trendEvery = 20_000;
 
+// Where the reader was, for when they come back from a service.
+const place = { limits: { rows: moreRows, problems: fewProblems, advice: 2 }, scroll: 0, row: '' };
+
 export function overview(live, signal) {
-  const limits = { rows: moreRows, problems: fewProblems };
+  const { limits } = place;
   let trends = { wanted: {}, missing: [] };
 
   const search = h('input', { type: 'search', placeholder: 'Search services  ( / )', 'aria-label': 'Search services', oninput() {
@@ -30,28 +33,34 @@ export function overview(live, signal) {
   } }, `Show more (${(total - limits[name]).toLocaleString()} left)`);
 
   function draw() {
+    if (route().service) return; // the address is already the next view's
     const { status } = live;
     const query = route().params.q ?? '';
     if (search.value !== query) search.value = query;
+    rememberSearch(query);
     const terms = query.toLowerCase().split(/\s+/);
     const matches = (...texts) => terms.every((term) => texts.join(' ').toLowerCase().includes(term));
 
     const all = problems(status);
-    const troubled = new Set(all.map((problem) => problem.service));
-    const faults = all.filter((p) => !p.service || matches(p.service, p.kind, p.text));
+    const troubled = new Set(all.flatMap((problem) => problem.services));
+    const wrong = new Map(all.filter((p) => p.kind === 'Wrong label').map((p) => [p.service, p]));
+    const faults = all.filter((p) => p.services.length === 0 || matches(...p.services, p.kind, p.subject, p.text));
     const services = status.services
-      .filter((s) => matches(s.name, ...(s.http?.hosts ?? []), words(s.decision.reason), ...s.decision.readings.map((r) => r.signal)))
+      .filter((s) => matches(...searchable(s), wrong.get(s.name)?.kind))
       .sort((a, b) => troubled.has(b.name) - troubled.has(a.name));
+    const hints = advice(services);
+    const dry = new Set(status.services.filter((s) => s.dry_run).map((s) => s.name));
 
     show(summary, summaryText(status, all.length));
     show(attention,
       faults.length > 0 && h('section.card.attention', { 'data-key': 'problems' },
         h('h2', 'Needs attention'), problemList(faults.slice(0, limits.problems)), more('problems', faults.length)),
       status.overrides.length > 0 && h('section.card', { 'data-key': 'overrides' }, h('h2', 'Pauses and pins'), status.overrides.map((o) =>
-        h('p.override', { 'data-key': o.kind + scopeText(o) }, h('span', h('strong', scopeText(o)), ' ', overrideText(o, live.now())), liftButton(o, outcome)))));
+        h('p.override', { 'data-key': o.kind + scopeText(o) }, h('span', h('strong', scopeText(o)), ' ', overrideText(o, live.now(), dry.has(o.service))), liftButton(o, outcome)))));
     show(list,
-      services.length ? table(services.slice(0, limits.rows), trends) : nothing(status),
-      more('rows', services.length), notices(trends.missing));
+      services.length ? table(services.slice(0, limits.rows), wrong, trends) : nothing(status),
+      more('rows', services.length), notices(trends.missing),
+      hints.length > 0 && h('section.card.advice', { 'data-key': 'advice' }, h('h2', 'Advice'), problemList(hints.slice(0, limits.advice)), more('advice', hints.length)));
   }
 
   poll(async (overtaken) => {
@@ -68,7 +77,24 @@ export function overview(live, signal) {
     search.focus();
   }, { signal });
 
-  return { element, draw };
+  function leave() {
+    place.scroll = scrollY;
+    place.row = document.activeElement.closest('tr')?.dataset.key ?? '';
+  }
+
+  function enter() {
+    [...element.querySelectorAll('tr')].find((row) => row.dataset.key === place.row)?.querySelector('a').focus({ preventScroll: true });
+    scrollTo(0, place.scroll);
+  }
+
+  return { element, draw, leave, enter };
+}
+
+// searchable has a service's state both in words and as the codes that the log has.
+function searchable(service) {
+  const { reason, concern, readings } = service.decision;
+  return [service.name, service.http?.hosts, stateText(service), words(reason), reason, concern, service.dry_run && 'dry-run dry_run',
+    readings.map((r) => [r.signal, r.reason])].flat(2).filter(Boolean);
 }
 
 function summaryText(status, problemCount) {
@@ -84,11 +110,12 @@ const nothing = (status) => h('p.card.empty', status.services.length
   ? 'No service matches.'
   : ['No service is managed yet. Give one a deploy label such as ', h('code', 'autoscale.cpu.out=70'), '.']);
 
-const table = (services, trends) => h('table.card.services',
+const table = (services, wrong, trends) => h('table.card.services', { 'data-key': 'services' },
   h('thead', h('tr', ['Service', 'State', 'Replicas', 'Readings', 'Last hour'].map((name) => h('th', { scope: 'col' }, name)))),
   h('tbody', services.map((service) => h('tr', { 'data-key': service.name },
     h('th', { scope: 'row' }, h('a', { href: link(service.name) }, service.name)),
-    h('td', state(service)),
+    // The name's link covers the row, and would hide the state's tooltip.
+    h('td', h('a.above', { href: link(service.name), tabindex: -1 }, state(service, wrong.get(service.name)))),
     h('td', h('strong', service.running), service.running !== service.wanted && ` of ${service.wanted}`,
       h('span.bounds', `bounds ${service.decision.min}–${service.decision.max}${bySchedule(service.decision)}`)),
     h('td', service.decision.readings.map(meter)),

@@ -1,13 +1,22 @@
 // Small pictures that both views use.
 
 import { h, svg } from './dom.js';
-import { amount, hasThresholds, span, words } from './format.js';
+import { amount, hasThresholds, span, words, would } from './format.js';
 
 const colours = { well: 'good', held: 'held' };
 
-export function state({ decision, dry_run: dryRun }) {
+export function stateText({ decision, dry_run: dryRun }) {
+  if (!dryRun) return words(decision.concern ?? decision.reason);
+  if (decision.to !== decision.from) return `${would(decision)} (dry run)`;
+  return `${decision.reason === 'pinned' ? 'Would be pinned' : words(decision.concern ?? decision.reason)} (dry run)`;
+}
+
+// state puts a fault of the service's own, such as a wrong label, before a decision that is calm in spite of it.
+export function state(service, fault) {
+  const { decision } = service;
+  if (fault && !decision.warning) return h('span.state.bad', { title: fault.text }, fault.kind);
   const colour = decision.warning ? 'bad' : colours[decision.tone] ?? 'busy';
-  return h(`span.state.${colour}`, { title: decision.why }, words(decision.concern ?? decision.reason), dryRun && ' (dry run)');
+  return h(`span.state.${colour}`, { title: decision.why }, stateText(service));
 }
 
 // meter shows a reading as a bar, with a tick at each threshold.

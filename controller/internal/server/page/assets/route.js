@@ -21,6 +21,15 @@ export function link(service, params = {}) {
   return `#/${service ? `service/${encodeURIComponent(service)}` : ''}${query ? `?${query}` : ''}`;
 }
 
+let listQuery = '';
+
+// listLink leads back to the list as it was last searched.
+export const listLink = () => link('', { q: listQuery });
+
+export function rememberSearch(query) {
+  listQuery = query;
+}
+
 // go changes some parameters. An empty value removes one.
 export function go(changes) {
   const { service, params } = route();

@@ -9,22 +9,32 @@ import { eventList, markerLanes } from './events.js';
 import { explainFailure, explainNow, explainSelection } from './explain.js';
 import { bySchedule, iso, overrideText, scopeText } from './format.js';
 import { doorway, state } from './parts.js';
-import { problemList, problems } from './problems.js';
+import { advice, problemList, problemsOf } from './problems.js';
 import { currentRange, rangePicker } from './range.js';
-import { route } from './route.js';
+import { listLink, route } from './route.js';
 
 const mostEvents = 1000;
 const mostPoints = 400;
 const moreEvents = 30;
+const retryAfter = 3000;
+
+// standingAt gives the hold that had begun before a time and still stood, as a list of one or none.
+async function standingAt(service, time) {
+  const kinds = ['held', 'would_scale', 'scaled', 'policy'].map((kind) => ['kind', kind]);
+  const { events } = await get('history', [['service', service], ['since', '1971-01-01T00:00:00Z'], ['until', iso(time - 1)], ['limit', 1], ...kinds]);
+  return events.filter(({ kind }) => kind === 'held' || kind === 'would_scale');
+}
 
 async function readPast(service, range) {
   const query = { service, since: iso(range.from), until: iso(range.to) };
-  const [series, history, present] = await Promise.all([
-    get('series', { ...query, limit: mostPoints }), get('history', { ...query, limit: mostEvents }),
+  const [series, history, earlier, present] = await Promise.all([
+    get('series', { ...query, limit: mostPoints }), get('history', { ...query, limit: mostEvents }), standingAt(service, range.from),
     get('explain', { service }).catch(() => undefined), // it needs a leader, and the past does not
   ]);
   const cut = history.truncated && `Only the newest ${mostEvents} events are shown. Zoom in for older ones.`;
-  return { range, series, present, events: history.events, notes: [...series.missing, ...history.missing, cut] };
+  // A new leader records every policy again, which is no news.
+  const events = [...(cut ? [] : earlier), ...history.events.filter(({ resumed }) => !resumed)];
+  return { range, series, present, events, notes: [...series.missing, ...history.missing, cut] };
 }
 
 export function serviceView(name, live, signal) {
@@ -42,6 +52,7 @@ export function serviceView(name, live, signal) {
   function drawPast() {
     const newest = past.events.toReversed();
     show(notes, notices(past.notes));
+    charts.element.classList.toggle('outdated', Boolean(past.outdated));
     const { range, series } = withAhead(past.range, past.series, past.present);
     show(lanes, markerLanes(past.events, range, lanes.clientWidth - gutters.left - gutters.right));
     charts.draw(series, past.events, range);
@@ -54,42 +65,52 @@ export function serviceView(name, live, signal) {
   }
 
   // A wide range changes slowly, and costs more to read.
-  const pause = () => Math.min(60_000, Math.max(3000, (past.range.to - past.range.from) / mostPoints));
+  const pause = () => (past.outdated ? retryAfter : Math.min(60_000, Math.max(3000, (past.range.to - past.range.from) / mostPoints)));
   const reload = poll(async (overtaken) => {
-    const range = currentRange(live.now());
-    const fresh = await readPast(name, range).catch((error) => {
-      const same = range.to - range.from === past.range.to - past.range.from && range.preset;
-      return { ...(same ? past : { range, series: null, events: [] }), notes: [`The history could not be read. ${error.message}`] };
-    });
+    const fresh = await readPast(name, currentRange(live.now())).catch((error) => (
+      { ...past, outdated: true, notes: [`The history could not be read. ${error.message}${past.series ? ' The charts are the last that were.' : ''}`] }));
     if (overtaken()) return;
     past = fresh;
     drawPast();
   }, pause, signal);
 
+  let retryTimer;
+  function retry() {
+    clearTimeout(retryTimer);
+    asked.selection = null;
+    if (!signal.aborted) followSelection();
+  }
+
   async function followSelection() {
     const { at = '', kind = '' } = route().params;
     if (asked.selection === at + kind) return;
+    const again = asked.selection === null;
     asked.selection = at + kind;
     drawPast();
-    const fresh = at && await explainSelection(name, { at, kind }, past.events).catch((error) => () => explainFailure(error));
+    const fresh = at && await explainSelection(name, { at, kind }, past.events).catch((error) => {
+      retryTimer = setTimeout(retry, retryAfter);
+      return () => explainFailure(error, retry);
+    });
     if (asked.selection !== at + kind || signal.aborted) return;
     explained = fresh;
     why.ariaLive = at ? 'polite' : 'off';
     draw();
     // On a narrow screen the panel is below the charts, out of sight.
-    if (at && getComputedStyle(why).position !== 'sticky') why.scrollIntoView({ block: 'nearest' });
+    if (at && !again && getComputedStyle(why).position !== 'sticky') why.scrollIntoView({ block: 'nearest' });
   }
 
   function draw() {
     const { status } = live;
     const service = status.services.find((s) => s.name === name);
-    const faults = problems(status).filter((p) => p.service === name).map((p) => ({ ...p, service: '' }));
+    const faults = problemsOf(status, name);
+    const hints = advice(service ? [service] : []).map((entry) => ({ ...entry, services: [] }));
     const overrides = status.overrides.filter((o) => o.service === name || (service && (o.all || (o.stack && o.stack === service.stack))));
-    show(heading, headingParts(name, service, outcome, live.now()));
+    show(heading, headingParts(name, service, overrides.find((o) => o.kind === 'pin' && o.service), outcome, live.now()));
     show(alerts,
       overrides.map((o) => h('p.card.override', { 'data-key': o.kind + scopeText(o) },
-        h('span', h('strong', overrideText(o, live.now())), h('span.muted', ` Set for ${scopeText(o)}, from ${o.by}.`)), liftButton(o, outcome))),
-      faults.length > 0 && h('section.card.attention', problemList(faults)));
+        h('span', h('strong', overrideText(o, live.now(), service?.dry_run)), h('span.muted', ` Set for ${scopeText(o)}, from ${o.by}.`)), liftButton(o, outcome))),
+      faults.length > 0 && h('section.card.attention', problemList(faults)),
+      hints.length > 0 && h('section.card.advice', problemList(hints)));
     show(why, explained ? explained() : explainNow(service, past.present?.forecast));
     picker.draw();
     if (asked.range !== rangeKey()) {
@@ -108,12 +129,12 @@ function rangeKey() {
   return [range, from, to].join();
 }
 
-const headingParts = (name, service, outcome, now) => [
-  h('div', h('a.back', { href: '#/' }, '← Services'), h('h1', name), service && h('p.facts', state(service),
+const headingParts = (name, service, pin, outcome, now) => [
+  h('div', h('a.back', { href: listLink() }, '← Services'), h('h1', name), service && h('p.facts', state(service),
     h('span.muted', `${service.running} of ${service.wanted} running`, service.needed > service.wanted && `, needs ${service.needed}`,
       ` · bounds ${service.decision.min} to ${service.decision.max}${bySchedule(service.decision)}`)),
     service && doorway(service, now)),
   service && h('div.buttons',
     h('button', { name: 'pause', onclick: () => askPause(service, outcome) }, 'Pause…'),
-    h('button', { name: 'pin', onclick: () => askPin(service, outcome) }, 'Pin…')),
+    h('button', { name: 'pin', onclick: () => askPin(service, pin, outcome) }, 'Pin…')),
 ];
