@@ -61,9 +61,9 @@ func (a *adviseCommand) Run(ctx context.Context, c console) error {
 	if a.Trace != "" {
 		result.Subject = traceName(a.Trace)
 		past.Service = simulatedService(labels)
-		past.Scenario, err = a.Size.scenario(ctx, c, a.Reading, a.Trace, startup)
+		past.Scenario, err = a.Size.scenario(c, a.Reading, a.Trace, startup)
 	} else {
-		past, err = a.recorded(ctx, labels, startup, &result)
+		past, err = a.recorded(ctx, c, labels, startup, &result)
 	}
 	if err != nil {
 		return err
@@ -87,11 +87,11 @@ func (a *adviseCommand) Run(ctx context.Context, c console) error {
 }
 
 // recorded fetches a service's load, and adds to the result what needs no search.
-func (a *adviseCommand) recorded(ctx context.Context, labels map[string]string, startup time.Duration, result *advice) (none advise.Past, err error) {
+func (a *adviseCommand) recorded(ctx context.Context, c console, labels map[string]string, startup time.Duration, result *advice) (none advise.Past, err error) {
 	if a.Days < 1 || a.Days > mostAdvisedDays {
 		return none, usageError{fmt.Errorf("--days %d: write a number from 1 to %d", a.Days, mostAdvisedDays)}
 	}
-	client, err := a.client(ctx)
+	client, err := a.client(ctx, c)
 	if err != nil {
 		return none, err
 	}

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -47,7 +46,7 @@ complete -c waggle -n __waggle_complete -f -a '$__waggle_found'`
 )
 
 // completionPatience is how long a key press may wait for the names of services.
-const completionPatience = time.Second
+const completionPatience = 2 * time.Second
 
 // plainName is what may go onto a command line unquoted. A stack's name is a label, and so can be any text.
 var plainName = regexp.MustCompile(`^\w[\w.-]*$`)
@@ -76,7 +75,7 @@ type completeCommand struct {
 
 func (k *completeCommand) Run(ctx context.Context, parsed *kong.Context, c console) error {
 	before, last := k.Words[:len(k.Words)-1], k.Words[len(k.Words)-1]
-	found := locate(parsed.Model.Node, before).choices(ctx, last)
+	found := locate(parsed.Model.Node, before).choices(ctx, c, last)
 	return show(c.out, outputFlags{}, found, func(p *page, words []string) {
 		for _, word := range words {
 			if strings.HasPrefix(word, last) {
@@ -123,12 +122,12 @@ func (at cursor) flag(word string) *kong.Value {
 	return nil
 }
 
-func (at cursor) choices(ctx context.Context, last string) (words []string) {
+func (at cursor) choices(ctx context.Context, c console, last string) (words []string) {
 	switch name, _, joined := strings.Cut(last, "="); {
 	case at.awaited != nil:
-		return valuesOf(ctx, at.awaited)
+		return valuesOf(ctx, c, at.awaited)
 	case joined && at.flag(name) != nil:
-		for _, value := range valuesOf(ctx, at.flag(name)) {
+		for _, value := range valuesOf(ctx, c, at.flag(name)) {
 			words = append(words, name+"="+value)
 		}
 	case strings.HasPrefix(last, "-"):
@@ -136,7 +135,7 @@ func (at cursor) choices(ctx context.Context, last string) (words []string) {
 			words = append(words, "--"+flag.Name)
 		}
 	case at.arguments < len(at.command.Positional):
-		return valuesOf(ctx, at.command.Positional[at.arguments])
+		return valuesOf(ctx, c, at.command.Positional[at.arguments])
 	case at.arguments == 0:
 		for _, child := range at.command.Children {
 			if !child.Hidden {
@@ -147,12 +146,12 @@ func (at cursor) choices(ctx context.Context, last string) (words []string) {
 	return words
 }
 
-// valuesOf asks a controller for names only where WAGGLE_URL names one. A failure leaves no choices.
-func valuesOf(ctx context.Context, v *kong.Value) (words []string) {
+// valuesOf asks a controller for names. A failure leaves no choices.
+func valuesOf(ctx context.Context, c console, v *kong.Value) (words []string) {
 	if v.Enum != "" {
 		return v.EnumSlice()
 	}
-	if (v.Name != "service" && v.Name != "stack") || os.Getenv("WAGGLE_URL") == "" {
+	if v.Name != "service" && v.Name != "stack" {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, completionPatience)
@@ -161,7 +160,7 @@ func valuesOf(ctx context.Context, v *kong.Value) (words []string) {
 	if _, err := kong.Must(&flags, kong.DefaultEnvars("WAGGLE")).Parse(nil); err != nil {
 		return nil
 	}
-	client, err := flags.client(ctx)
+	client, err := flags.client(ctx, c)
 	if err != nil {
 		return nil
 	}

@@ -11,7 +11,9 @@ import (
 	"os"
 	"strings"
 	"syscall"
+	"time"
 
+	"github.com/waggle/waggle/cmd/waggle/internal/docker"
 	"github.com/waggle/waggle/pkg/api"
 )
 
@@ -19,59 +21,85 @@ const apiPort = "7070"
 
 // connectionFlags belongs to every command that calls a controller.
 type connectionFlags struct {
-	URL string `placeholder:"URL" help:"Any controller, as host:port or a URL. The default is the local one."`
+	URL string `placeholder:"URL" help:"Any controller, as host:port or a URL. The default is to go through Docker."`
 	tokenFlags
 }
 
-func (f connectionFlags) client(ctx context.Context) (*api.Client, error) {
-	address, token, err := f.target(ctx)
+func (f connectionFlags) client(ctx context.Context, c console) (*api.Client, error) {
+	token, err := f.given()
 	if err != nil {
 		return nil, err
 	}
-	// A redirect would turn a POST into a GET, and could take the token elsewhere.
-	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	return &api.Client{URL: address, Token: token, HTTP: &http.Client{CheckRedirect: stay}}, nil
+	if typed := strings.TrimSpace(f.URL); typed != "" {
+		return atURL(typed, token)
+	}
+	// A token with no URL is meant for this machine's port, which may be an SSH tunnel to anywhere.
+	local, listening := localController(ctx)
+	if listening && token != "" {
+		return newClient(local, token, nil), nil
+	}
+	client, err := throughDocker(ctx, c.docker)
+	if err == nil || !listening || c.docker.Elsewhere(ctx) {
+		return client, err
+	}
+	// This is a controller's container, or the controller is a plain process.
+	token, err = f.inForce(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("%w. Point DOCKER_HOST at a manager, or set WAGGLE_URL and WAGGLE_TOKEN", err)
+	}
+	return newClient(local, token, nil), nil
 }
 
-func (f connectionFlags) target(ctx context.Context) (address, token string, err error) {
-	typed := strings.TrimSpace(f.URL)
-	if typed == "" {
-		address, err = localURL()
-		if err != nil {
-			return "", "", err
-		}
-		token, err = f.inForce(ctx)
-		if errors.Is(err, errNoSwarmToken) {
-			err = fmt.Errorf("%w. Outside a controller's container, set WAGGLE_URL and WAGGLE_TOKEN", err)
-		}
-		return address, token, err
-	}
-	address, err = parseURL(typed)
+func atURL(typed, token string) (*api.Client, error) {
+	address, err := parseURL(typed)
 	if err != nil {
-		return "", "", err
+		return nil, err
 	}
 	// The Swarm's own token goes to no address but the local controller's.
-	token, err = f.given()
-	if err == nil && token == "" {
-		err = errors.New("--url (WAGGLE_URL) needs a token: set WAGGLE_TOKEN to what `waggle token` prints on a manager")
+	if token == "" {
+		return nil, errors.New("--url (WAGGLE_URL) needs a token: set WAGGLE_TOKEN to what `waggle token` prints on a manager")
 	}
-	return address, token, err
+	return newClient(address, token, nil), nil
 }
 
-// explainClosedPort is for the first call from outside a container: the stack publishes no port.
+func throughDocker(ctx context.Context, cli docker.CLI) (*api.Client, error) {
+	relay, err := cli.Connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return newClient("http://waggle", relay.Token(), relay), nil
+}
+
+func newClient(address, token string, transport http.RoundTripper) *api.Client {
+	// A redirect would turn a POST into a GET, and could take the token elsewhere.
+	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	return &api.Client{URL: address, Token: token, HTTP: &http.Client{CheckRedirect: stay, Transport: transport}}
+}
+
+// explainClosedPort is for the first call with --url: the stack publishes no port.
 func explainClosedPort(err error) error {
 	if call, ok := errors.AsType[*url.Error](err); ok && strings.Contains(call.URL, "/api/v1/") && errors.Is(err, syscall.ECONNREFUSED) {
-		return fmt.Errorf("%w. Run this in a controller's container, or publish its port, as examples/publish.yml does", err)
+		return fmt.Errorf("%w. Leave out --url (WAGGLE_URL) to go through Docker, or publish the controller's port, as examples/publish.yml does", err)
 	}
 	return err
 }
 
-func localURL() (string, error) {
+// dialLocal connects to the API's port on this machine, or in this container.
+func dialLocal(ctx context.Context) (net.Conn, error) {
 	_, port, err := net.SplitHostPort(cmp.Or(os.Getenv("WAGGLE_LISTEN"), ":"+apiPort))
 	if err != nil {
-		return "", fmt.Errorf("read WAGGLE_LISTEN: %w", err)
+		return nil, fmt.Errorf("read WAGGLE_LISTEN: %w", err)
 	}
-	return "http://127.0.0.1:" + port, nil
+	return (&net.Dialer{Timeout: 2 * time.Second}).DialContext(ctx, "tcp", "127.0.0.1:"+port)
+}
+
+func localController(ctx context.Context) (address string, listening bool) {
+	conn, err := dialLocal(ctx)
+	if err != nil {
+		return "", false
+	}
+	defer func() { _ = conn.Close() }()
+	return "http://" + conn.RemoteAddr().String(), true
 }
 
 // parseURL reads host, host:port or a whole URL. Its error does not repeat the text, which may hold a password.
@@ -98,7 +126,7 @@ type callFlags struct {
 
 // ask makes one call and prints its answer.
 func ask[T any](ctx context.Context, c console, f callFlags, call func(*api.Client) (T, error), forPeople func(*page, T)) error {
-	client, err := f.client(ctx)
+	client, err := f.client(ctx, c)
 	if err != nil {
 		return err
 	}

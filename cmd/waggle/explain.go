@@ -48,6 +48,8 @@ func printExplanation(p *page, e api.Explanation) {
 	case e.Decision == nil:
 		p.gap()
 		p.line("No decision is known: the service was not managed, or the history does not reach this time.")
+	case e.Superseded:
+		p.section("Decided at "+stamp(e.Decision.At)+", before the count or the policy changed", decisionLines(*e.Decision, false))
 	case !scaledLast:
 		p.section("Decided at "+stamp(e.Decision.At), decisionLines(*e.Decision, true))
 	}

@@ -44,7 +44,7 @@ func (h *historyCommand) Run(ctx context.Context, c console) error {
 		return err
 	}
 	q.Kinds, q.Limit = h.Kind, h.Limit
-	client, err := h.client(ctx)
+	client, err := h.client(ctx, c)
 	if err != nil {
 		return err
 	}

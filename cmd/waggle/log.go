@@ -8,6 +8,7 @@ import (
 )
 
 type logFlags struct {
+	cleansUp
 	LogFormat string `enum:"json,console" default:"json" help:"json, or console for people."`
 	LogLevel  string `enum:"debug,info,warn,error" default:"info" help:"debug, info, warn or error."`
 }

@@ -13,18 +13,24 @@ import (
 	"syscall"
 
 	"github.com/alecthomas/kong"
+	"github.com/docker/cli/cli-plugins/socket"
+
+	"github.com/waggle/waggle/cmd/waggle/internal/docker"
 )
 
 type commands struct {
 	Status  statusCommand  `cmd:"" group:"Operating" help:"Show each service's count, readings and reason."`
-	Explain explainCommand `cmd:"" group:"Operating" help:"Say why a service has, or had, its count."`
+	Explain explainCommand `cmd:"" aliases:"why" group:"Operating" help:"Say why a service has, or had, its count."`
 	History historyCommand `cmd:"" group:"Operating" help:"List scalings, holds, deploys and changes of leader."`
+	Page    pageCommand    `cmd:"" group:"Operating" help:"Open the page in a browser, signed in."`
+	Doctor  doctorCommand  `cmd:"" group:"Operating" help:"Check the install, and say how to mend it."`
 	Pause   pauseCommand   `cmd:"" group:"Operating" help:"Stop scaling a service, a stack or everything."`
 	Resume  resumeCommand  `cmd:"" group:"Operating" help:"Lift a pause."`
 	Pin     pinCommand     `cmd:"" group:"Operating" help:"Hold a service, a stack or everything at a count."`
 	Unpin   unpinCommand   `cmd:"" group:"Operating" help:"Lift a pin."`
 	Token   tokenCommand   `cmd:"" group:"Operating" help:"Print the API's token, or a service's token for reports."`
 
+	Deploy   deployCommand   `cmd:"" group:"Deploying" help:"Check stack files, and deploy them with no drop in any count."`
 	Check    checkCommand    `cmd:"" group:"Deploying" help:"Say what the labels in stack files will do, and what is wrong with them."`
 	Replicas replicasCommand `cmd:"" group:"Deploying" help:"Print a stack file that keeps the present counts through a deploy."`
 	Rollback rollbackCommand `cmd:"" group:"Deploying" help:"Return a service to its spec from before the last deploy."`
@@ -42,13 +48,15 @@ type commands struct {
 
 	Completion completionCommand `cmd:"" help:"Print the script that completes commands in bash, zsh or fish."`
 	Complete   completeCommand   `cmd:"" hidden:""`
+	Relay      relayCommand      `cmd:"" hidden:""`
 	Version    versionCommand    `cmd:"" help:"Print the version."`
 }
 
-// console is where a command reads and prints.
+// console is where a command reads and prints, and how it calls Docker.
 type console struct {
 	in       io.Reader
 	out, err io.Writer
+	docker   docker.CLI
 }
 
 // errReported is a failure that the command has already told its user about.
@@ -60,11 +68,17 @@ type usageError struct{ error }
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
-	os.Exit(execute(ctx, os.Args[1:], console{os.Stdin, os.Stdout, os.Stderr}))
+	socket.ConnectAndWait(stop)  // with no terminal, this is how docker passes Ctrl-C on to a plugin
+	dockerFlags, args := asPlugin(os.Args[0], os.Args[1:])
+	os.Exit(execute(ctx, args, console{os.Stdin, os.Stdout, os.Stderr, docker.CLI{Flags: dockerFlags}}))
 }
 
 // execute runs a command line, and gives its exit status: 1 for a failure, 2 for bad usage.
 func execute(ctx context.Context, args []string, c console) int {
+	if slices.Equal(args, []string{pluginQuestion}) {
+		_ = describePlugin(c.out) // docker reports a missing answer
+		return 0
+	}
 	args = respell(args)
 	unsetEmptyVariables()
 	parser := kong.Must(&commands{},
@@ -78,9 +92,9 @@ func execute(ctx context.Context, args []string, c console) int {
 	)
 	command, err := parser.Parse(args)
 	if err != nil {
-		err = usageError{explainNegativeCount(args, err)}
+		err = usageError{explainScale(args, explainNegativeCount(args, err))}
 	} else {
-		err = command.Run()
+		err = run(ctx, command)
 	}
 	if err == nil {
 		return 0

@@ -27,7 +27,7 @@ func waggleReading(t *testing.T, stdin string, args ...string) result {
 	t.Helper()
 	t.Setenv("DOCKER_HOST", "unix://"+filepath.Join(t.TempDir(), "absent.sock"))
 	var out, err strings.Builder
-	status := execute(t.Context(), args, console{strings.NewReader(stdin), &out, &err})
+	status := execute(t.Context(), args, console{in: strings.NewReader(stdin), out: &out, err: &err})
 	return result{status, out.String(), err.String()}
 }
 

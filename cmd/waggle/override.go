@@ -154,6 +154,18 @@ func explainNegativeCount(args []string, err error) error {
 	return err
 }
 
+// explainScale answers those who know `docker service scale`.
+func explainScale(args []string, err error) error {
+	if args[0] != "scale" {
+		return err
+	}
+	example := "SERVICE N"
+	if len(args) > 1 && strings.Contains(args[1], "=") {
+		example = strings.Replace(args[1], "=", " ", 1)
+	}
+	return fmt.Errorf("there is no scale, since the signals would soon undo it; hold a count with `waggle pin %.100s`, and lift that with `waggle unpin`", example)
+}
+
 type rollbackCommand struct {
 	Service string `arg:"" help:"A service's full name, such as shop_web."`
 	callFlags

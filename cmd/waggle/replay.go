@@ -32,7 +32,7 @@ func (r *replayCommand) Run(ctx context.Context, c console) error {
 	if err := checkOutputs(r.Timeline, r.Chart, ""); err != nil {
 		return usageError{err}
 	}
-	client, err := r.client(ctx)
+	client, err := r.client(ctx, c)
 	if err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/waggle/waggle/cmd/waggle/internal/rollout"
 	"github.com/waggle/waggle/pkg/api"
 )
 
@@ -15,18 +16,6 @@ type replicasCommand struct {
 	Stack       string   `arg:"" help:"The stack's name."`
 	ComposeFile []string `short:"c" required:"" env:"-" placeholder:"FILE" help:"The stack file to be deployed, or - for standard input. It may be repeated."`
 	callFlags
-}
-
-// countsFile is a stack file that sets counts and nothing else.
-type countsFile struct {
-	Version  *string                  `json:"version,omitempty"`
-	Services map[string]countOverride `json:"services"`
-}
-
-type countOverride struct {
-	Deploy struct {
-		Replicas int `json:"replicas"`
-	} `json:"deploy"`
 }
 
 func (r *replicasCommand) Run(ctx context.Context, c console) error {
@@ -38,10 +27,10 @@ func (r *replicasCommand) Run(ctx context.Context, c console) error {
 	if err != nil {
 		return err
 	}
-	return ask(ctx, c, r.callFlags, func(client *api.Client) (countsFile, error) {
+	return ask(ctx, c, r.callFlags, func(client *api.Client) (rollout.Counts, error) {
 		status, err := client.Status(ctx)
 		if err != nil {
-			return countsFile{}, err
+			return rollout.Counts{}, err
 		}
 		counts := keepCounts(file, stack, status)
 		if len(counts.Services) == 0 { // no failure: a stack's first deploy runs the same pipeline
@@ -51,14 +40,12 @@ func (r *replicasCommand) Run(ctx context.Context, c console) error {
 	}, printCounts)
 }
 
-func keepCounts(file stackFile, stack string, status api.Status) countsFile {
-	counts := countsFile{Version: file.Version, Services: map[string]countOverride{}}
+func keepCounts(file stackFile, stack string, status api.Status) rollout.Counts {
+	counts := rollout.Counts{Version: file.Version, Services: map[string]rollout.Count{}}
 	for fullName, count := range presentCounts(stack, status) {
 		name := strings.TrimPrefix(fullName, stack+"_")
 		if service, ok := file.Services[name]; ok && name != fullName && service.takesCount() {
-			var override countOverride
-			override.Deploy.Replicas = count
-			counts.Services[name] = override
+			counts.Set(name, count)
 		}
 	}
 	return counts
@@ -84,7 +71,7 @@ func presentCounts(stack string, status api.Status) map[string]int {
 }
 
 // printCounts quotes every name, since YAML reads some, such as no and 1.0, as other things.
-func printCounts(p *page, counts countsFile) {
+func printCounts(p *page, counts rollout.Counts) {
 	if counts.Version != nil {
 		p.line("version: %q", *counts.Version)
 	}

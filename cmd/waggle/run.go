@@ -50,7 +50,8 @@ func (f historyFlags) retention() (time.Duration, error) {
 }
 
 type defaultFlags struct {
-	Default []string `sep:"none" placeholder:"KEY=VALUE" help:"Default of a label, such as max=20. Repeat it, or separate pairs with commas or spaces."`
+	Default         []string `sep:"none" placeholder:"KEY=VALUE" help:"Default of a label, such as max=20. Repeat it, or separate pairs with commas or spaces."`
+	ContainerLabels bool     `help:"Read autoscale labels on the containers too, for a panel that cannot set deploy labels."`
 }
 
 func (f defaultFlags) defaults() (policy.Defaults, error) {
@@ -60,7 +61,11 @@ func (f defaultFlags) defaults() (policy.Defaults, error) {
 	for _, value := range f.Default {
 		pairs = append(pairs, strings.Split(nextKey.ReplaceAllString(strings.Trim(value, ", \n"), "\n$1"), "\n")...)
 	}
-	return policy.ParseDefaults(pairs)
+	defaults, err := policy.ParseDefaults(pairs)
+	if f.ContainerLabels {
+		defaults = defaults.WithContainerLabels()
+	}
+	return defaults, err
 }
 
 func (r *runCommand) Run(ctx context.Context, c console) error {

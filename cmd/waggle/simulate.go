@@ -22,8 +22,6 @@ const (
 	progressEvery   = 2 * time.Second
 )
 
-var errInterrupted = errors.New("interrupted; nothing was written")
-
 type simulateCommand struct {
 	Trace string   `env:"-" required:"" placeholder:"FILE" help:"CSV of times and request counts; - is standard input."`
 	Label []string `env:"-" sep:"none" placeholder:"KEY=VALUE" help:"A label to try, such as cpu.target=70. Repeat it."`
@@ -67,7 +65,7 @@ func (s *simulateCommand) Run(ctx context.Context, c console) error {
 	if err != nil {
 		return err
 	}
-	scenario, err := s.scenario(ctx, c, s.Reading, s.Trace, startup)
+	scenario, err := s.scenario(c, s.Reading, s.Trace, startup)
 	if err != nil {
 		return err
 	}
@@ -137,12 +135,12 @@ func parseStartup(text string) (time.Duration, error) {
 	return startup, nil
 }
 
-func (s sizeFlags) scenario(ctx context.Context, c console, reading traceFlags, path string, startup time.Duration) (none simulate.Scenario, err error) {
+func (s sizeFlags) scenario(c console, reading traceFlags, path string, startup time.Duration) (none simulate.Scenario, err error) {
 	size := cmp.Or(s.Capacity, s.MeanLoad, new(float64(defaultMeanLoad)))
 	if !(*size > 0) || math.IsInf(*size, 0) {
 		return none, usageError{errors.New("--mean-load and --capacity must be above 0")}
 	}
-	recorded, err := reading.read(ctx, path, c)
+	recorded, err := reading.read(path, c)
 	if err != nil {
 		return none, err
 	}

@@ -151,8 +151,8 @@ func TestCtrlCEndsASimulationThatWaitsForItsTrace(t *testing.T) {
 	silent, pipe := io.Pipe()
 	defer func() { _ = pipe.Close() }()
 	var said strings.Builder
-	status := execute(ctx, []string{"simulate", "--trace=-", "--label=cpu.out=70"}, console{silent, &said, &said})
-	if status != 1 || said.String() != "waggle: interrupted; nothing was written\n" {
+	status := execute(ctx, []string{"simulate", "--trace=-", "--label=cpu.out=70"}, console{in: silent, out: &said, err: &said})
+	if status != 1 || said.String() != "waggle: interrupted\n" {
 		t.Errorf("got %d and %q", status, said.String())
 	}
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"fmt"
 	"time"
 
@@ -21,29 +20,19 @@ type traceFlags struct {
 	Decimal   *string  `env:"-" enum:"point,comma" placeholder:"point|comma" help:"The decimal mark, which tells 1.200 from 1,200."`
 }
 
-func (f traceFlags) read(ctx context.Context, path string, c console) (trace.Trace, error) {
+func (f traceFlags) read(path string, c console) (trace.Trace, error) {
 	zone, err := time.LoadLocation(f.Timezone)
 	if err != nil {
 		return trace.Trace{}, usageError{fmt.Errorf("--timezone %s: write a zone's name, such as Europe/Berlin", f.Timezone)}
 	}
 	options := trace.Options{Columns: f.Column, Zone: zone, DayFirst: chose(f.DateOrder, "dmy"), DecimalComma: chose(f.Decimal, "comma")}
 	var recorded trace.Trace
-	// A read of standard input cannot be cancelled, so Ctrl-C leaves it behind.
-	done := make(chan error, 1)
-	go func() {
-		text, err := readInput(path, c.in, maxTraceFile)
-		if err == nil {
-			recorded, err = trace.Read(text, options)
-		}
-		done <- err
-	}()
-	select {
-	case <-ctx.Done():
-		return trace.Trace{}, errInterrupted
-	case err := <-done:
-		if err != nil {
-			return trace.Trace{}, fmt.Errorf("read %s: %w", traceName(path), err)
-		}
+	text, err := readInput(path, c.in, maxTraceFile)
+	if err == nil {
+		recorded, err = trace.Read(text, options)
+	}
+	if err != nil {
+		return trace.Trace{}, fmt.Errorf("read %s: %w", traceName(path), err)
 	}
 	for _, note := range recorded.Notes {
 		c.tell(traceName(path) + ": " + note)

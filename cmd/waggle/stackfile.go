@@ -56,6 +56,10 @@ func readStackFile(path string, stdin io.Reader) (file stackFile, err error) {
 	if err != nil {
 		return file, err
 	}
+	return parseStackFile(text)
+}
+
+func parseStackFile(text string) (file stackFile, err error) {
 	err = yaml.Unmarshal([]byte(text), &file)
 	if mismatch, ok := errors.AsType[*yaml.TypeError](err); ok {
 		// The rest of the library's message names Go types, and quotes a value that may be secret.

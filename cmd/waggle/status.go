@@ -11,17 +11,42 @@ import (
 	"github.com/waggle/waggle/pkg/api"
 )
 
-type statusCommand struct{ callFlags }
+type statusCommand struct {
+	Service string `arg:"" optional:"" help:"Show only this service, or this stack."`
+	callFlags
+}
 
 func (s *statusCommand) Run(ctx context.Context, c console) error {
-	return ask(ctx, c, s.callFlags, func(client *api.Client) (api.Status, error) { return client.Status(ctx) }, printStatus)
+	return ask(ctx, c, s.callFlags, func(client *api.Client) (api.Status, error) {
+		status, err := client.Status(ctx)
+		if name := strings.TrimSpace(s.Service); err == nil && name != "" {
+			return narrow(status, name)
+		}
+		return status, err
+	}, printStatus)
+}
+
+// narrow keeps the services that have a name, in full or in their file, or that are in the stack of that name.
+func narrow(status api.Status, name string) (api.Status, error) {
+	other := func(service, stack string) bool {
+		return !strings.EqualFold(service, name) && !strings.EqualFold(stack, name) && !strings.EqualFold(service, stack+"_"+name)
+	}
+	status.Services = slices.DeleteFunc(status.Services, func(s api.Service) bool { return other(s.Name, s.Stack) })
+	status.LabelProblems = slices.DeleteFunc(status.LabelProblems, func(p api.LabelProblems) bool { return other(p.Service, p.Stack) })
+	if len(status.Services)+len(status.LabelProblems) == 0 {
+		return status, fmt.Errorf("no managed service or stack is named %.100q; `waggle status` lists them", name)
+	}
+	return status, nil
 }
 
 func printStatus(p *page, status api.Status) {
 	var rows [][]string
-	var attention []string
+	var attention, advice []string
 	for _, service := range status.Services {
 		rows = append(rows, serviceRow(service))
+		for _, text := range service.Advice {
+			advice = append(advice, service.Name+": "+text)
+		}
 		if service.Decision.Warning {
 			attention = append(attention, strings.TrimSpace(service.Name+": "+service.Decision.Why+" "+service.Decision.Fix))
 		}
@@ -45,9 +70,17 @@ func printStatus(p *page, status api.Status) {
 	p.section("Reports", reportLines(status.Reports))
 	p.section("Slow tasks", outlierLines(status))
 	p.section("Overrides", overrideLines(status))
-	p.section("Nodes without an agent", status.NodesWithoutAgent)
+	p.section("Nodes without an agent", withFix(status.NodesWithoutAgent, status.AgentFix))
 	p.section("Label problems", problemLines(status.LabelProblems))
 	p.section("Warnings", status.Warnings)
+	p.section("Advice", advice)
+}
+
+func withFix(lines []string, fix string) []string {
+	if fix == "" {
+		return lines
+	}
+	return append(slices.Clone(lines), "Fix: "+fix)
 }
 
 func serviceRow(service api.Service) []string {
@@ -57,7 +90,9 @@ func serviceRow(service api.Service) []string {
 		readings = append(readings, readingCell(reading))
 	}
 	reason := decision.Reason
-	if service.DryRun {
+	if service.DryRun && decision.To != decision.From {
+		reason += fmt.Sprintf(" (dry run: would go to %d)", decision.To)
+	} else if service.DryRun {
 		reason += " (dry run)"
 	}
 	replicas := fmt.Sprintf("%d/%d", service.Running, service.Wanted)
@@ -93,6 +128,9 @@ func sourceLines(status api.Status) []string {
 			state += "; " + s.Note
 		}
 		lines = append(lines, fmt.Sprintf("%s (%s): %s", s.Name, s.Address, state))
+		if s.Fix != "" {
+			lines = append(lines, "  Fix: "+s.Fix)
+		}
 	}
 	return lines
 }

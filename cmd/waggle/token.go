@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/waggle/waggle/cmd/waggle/internal/docker"
 	"github.com/waggle/waggle/controller"
 )
 
@@ -55,15 +56,29 @@ type tokenCommand struct {
 	outputFlags
 }
 
-func (t *tokenCommand) find(ctx context.Context) (string, error) {
-	if t.Service == nil {
-		return t.inForce(ctx)
+// find asks the controller if docker reaches one, and otherwise reads the Swarm's key through the socket.
+func (t *tokenCommand) find(ctx context.Context, cli docker.CLI) (string, error) {
+	given, err := t.given()
+	if err != nil || (given != "" && t.Service == nil) {
+		return given, err
 	}
-	return controller.ReportToken(ctx, "", *t.Service)
+	container, absent := cli.Controller(ctx)
+	switch {
+	case absent == nil && t.Service == nil:
+		return cli.Output(ctx, "exec", container, "waggle", "token")
+	case absent == nil:
+		return cli.Output(ctx, "exec", container, "waggle", "token", "--", *t.Service)
+	case cli.Elsewhere(ctx):
+		return "", absent // the local socket may be another Swarm's
+	case t.Service == nil:
+		return t.inForce(ctx)
+	default:
+		return controller.ReportToken(ctx, "", *t.Service)
+	}
 }
 
 func (t *tokenCommand) Run(ctx context.Context, c console) error {
-	token, err := t.find(ctx)
+	token, err := t.find(ctx, c.docker)
 	if err != nil {
 		return err
 	}

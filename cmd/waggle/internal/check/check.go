@@ -13,6 +13,7 @@ import (
 	"github.com/docker/cli/cli/compose/types"
 	"github.com/docker/cli/opts"
 
+	"github.com/waggle/waggle/pkg/lint"
 	"github.com/waggle/waggle/pkg/policy"
 )
 
@@ -40,6 +41,8 @@ type Service struct {
 	Name string `json:"name"`
 	// Policy is in sentences, and empty if the service would not be scaled.
 	Policy []string `json:"policy"`
+	// Scaled is true if Waggle would set its count.
+	Scaled bool `json:"-"`
 }
 
 // Finding is an error or a warning, about a file, a service or the stack as a whole.
@@ -84,14 +87,13 @@ func Stack(in Input) Report {
 	slices.SortFunc(config.Services, func(a, b types.ServiceConfig) int { return strings.Compare(a.Name, b.Name) })
 	for _, service := range config.Services {
 		c.checkDeployable(service)
-		c.report.Services = append(c.report.Services, Service{c.fullName(service), c.checkPolicy(service)})
+		c.report.Services = append(c.report.Services, c.checkPolicy(service))
 	}
 	c.checkObjectFiles()
 	return c.report
 }
 
-// checkPolicy gives the policy in words, if there is one.
-func (c *checker) checkPolicy(s types.ServiceConfig) []string {
+func (c *checker) checkPolicy(s types.ServiceConfig) Service {
 	result := policy.Parse(c.facts(s), c.Defaults)
 	for _, problem := range result.Problems {
 		c.fail(s, "%s", c.variables.hide(problem.String()))
@@ -101,13 +103,12 @@ func (c *checker) checkPolicy(s types.ServiceConfig) []string {
 	}
 	p := result.Policy
 	if p == nil {
-		return []string{}
+		return Service{Name: c.fullName(s), Policy: []string{}}
 	}
-	c.checkSignals(s, p)
+	for _, warning := range lint.Warnings(c.settings(s), p) {
+		c.warn(s, "%s", warning)
+	}
 	c.checkCount(s, p)
-	c.checkRoom(s, p)
-	c.checkStop(s, p)
-	c.checkRestart(s)
 	c.checkReporters(s, p)
 	if p.HTTP != nil {
 		c.checkGateway(s, p)
@@ -123,7 +124,7 @@ func (c *checker) checkPolicy(s types.ServiceConfig) []string {
 		sig.Query, sig.From, sig.SourceName = hide(sig.Query), hide(sig.From), hide(sig.SourceName)
 		sig.Queues = policy.Queues(hide(string(sig.Queues)))
 	}
-	return append(p.Describe(), starts...)
+	return Service{Name: c.fullName(s), Policy: append(p.Describe(), starts...), Scaled: !p.DryRun}
 }
 
 // facts is what the controller would read from the service's spec.

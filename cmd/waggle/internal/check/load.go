@@ -18,6 +18,9 @@ import (
 // load merges the files as docker stack deploy does. With an error comes the path of the file at fault.
 func load(files []File, vars *variables) (config *types.Config, path string, err error) {
 	logrus.SetOutput(io.Discard) // the loader logs its remarks there, with values from the environment
+	if path, err := withinLimits(files, vars); err != nil {
+		return nil, path, err
+	}
 	config, err = merge(files, vars)
 	if err == nil {
 		if len(config.Services) == 0 {

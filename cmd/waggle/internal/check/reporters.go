@@ -22,10 +22,6 @@ func (c *checker) checkReporters(s types.ServiceConfig, p *policy.Policy) {
 		if sig.Source != policy.Reports {
 			continue
 		}
-		if sig.AtZero && p.Min == 0 {
-			c.warn(s, "at zero replicas, a delayed or retried job is in no report, since only a worker moves it to its queue, so it wakes nothing; "+
-				"write min=1, or read the queue itself with %s.system or sql.NAME.query", sig.Name)
-		}
 		if sig.From == "" {
 			c.checkReporter(s)
 		} else if i := slices.IndexFunc(c.config.Services, c.isNamed(sig.From)); i >= 0 {

@@ -1,34 +1,14 @@
 package check
 
 import (
-	"slices"
+	"cmp"
 	"strings"
 
 	"github.com/docker/cli/cli/compose/types"
 
+	"github.com/waggle/waggle/pkg/lint"
 	"github.com/waggle/waggle/pkg/policy"
 )
-
-// A band is narrow when in is above both these shares. They lie just over those of a derived in
-// (55/80 and 55/70), so that only a threshold that somebody chose is questioned.
-const narrowOfOut, narrowOfTarget = 0.7, 0.79
-
-func (c *checker) checkSignals(s types.ServiceConfig, p *policy.Policy) {
-	for _, sig := range p.Signals {
-		if sig.Base == policy.BaseLimit && sig.Ceiling == 0 {
-			c.warn(s, "it has no CPU limit, so %s means that share of one core; set deploy.resources.limits.cpus, "+
-				"or write autoscale.%s.base=core if that is meant", sig.Unit.Format(sig.Out), sig.Name)
-		}
-		// The fewer the replicas, the more one of them changes the others' share.
-		fewest := max(p.Min, 1)
-		shared := sig.Out * float64(fewest) / float64(fewest+1)
-		if sig.Class == policy.Load && fewest < p.Max && shared < sig.In && sig.In > narrowOfOut*sig.Out && sig.In > narrowOfTarget*sig.Target {
-			c.warn(s, "the band of %[1]s is narrow: a load of %[2]s on %[3]d is %[4]s on %[5]d replicas, so the service can sit below "+
-				"%[1]s.in (%[6]s) and not shrink, since it would grow again; lower %[1]s.in or leave it out",
-				sig.Name, sig.Unit.Format(sig.Out), fewest, sig.Unit.Format(shared), fewest+1, sig.Unit.Format(sig.In))
-		}
-	}
-}
 
 func (c *checker) checkCount(s types.ServiceConfig, p *policy.Policy) {
 	if s.Deploy.Replicas == nil || p.DryRun {
@@ -46,39 +26,24 @@ func (c *checker) checkCount(s types.ServiceConfig, p *policy.Policy) {
 	}
 }
 
-func (c *checker) checkRoom(s types.ServiceConfig, p *policy.Policy) {
+// settings is what the controller would read from the service's spec.
+func (c *checker) settings(s types.ServiceConfig) lint.Service {
+	settings := lint.Service{HasStopGrace: s.StopGracePeriod != nil, MaxPerNode: int(s.Deploy.Placement.MaxReplicas)}
+	settings.StartFirst = s.Deploy.UpdateConfig != nil && s.Deploy.UpdateConfig.Order == "start-first"
+	if restart := s.Deploy.RestartPolicy; restart != nil {
+		settings.RestartCondition, settings.LimitsRestarts = restart.Condition, restart.MaxAttempts != nil && *restart.MaxAttempts > 0
+	} else {
+		settings.RestartCondition, _, _ = strings.Cut(s.Restart, ":") // Docker falls back on the key that Compose uses
+	}
 	for _, port := range s.Ports {
-		if port.Mode == "host" && port.Published != 0 && p.Max > 1 {
-			c.warn(s, "port %d is fixed on the host, so each node has room for one replica; remove mode: host or published:, "+
-				"unless there are %d nodes for it", port.Published, p.Max)
-			return
+		if port.Mode == "host" && settings.HostPort == 0 {
+			settings.HostPort = int(port.Published)
 		}
 	}
-}
-
-func (c *checker) checkStop(s types.ServiceConfig, p *policy.Policy) {
-	isWorker := slices.ContainsFunc(p.Signals, func(sig policy.Signal) bool { return sig.Queues != "" })
-	if isWorker && p.Min < p.Max && !p.HoldBusy && s.StopGracePeriod == nil {
-		c.warn(s, "a scale-in kills a busy worker after 10s; set stop_grace_period above the longest job, or autoscale.in.busy=hold")
+	for _, volume := range s.Volumes {
+		if volume.Type == "volume" && !volume.ReadOnly && settings.Volume == "" {
+			settings.Volume = c.variables.hide(cmp.Or(c.config.Volumes[volume.Source].Name, volume.Source))
+		}
 	}
-}
-
-func (c *checker) checkRestart(s types.ServiceConfig) {
-	restart, ends := s.Deploy.RestartPolicy, "ends"
-	if restart == nil {
-		// Docker falls back on the key that Compose uses.
-		condition, _, _ := strings.Cut(s.Restart, ":")
-		restart = &types.RestartPolicy{Condition: condition}
-	}
-	switch {
-	case restart.Condition == "on-failure":
-		ends = "exits with code 0"
-	case restart.Condition == "none":
-	case restart.MaxAttempts != nil && *restart.MaxAttempts > 0:
-		ends = "has used up max_attempts"
-	default:
-		return
-	}
-	c.warn(s, "under its restart_policy a replica that %s is not replaced, and still counts as one; "+
-		"set deploy.restart_policy.condition: any, without max_attempts", ends)
+	return settings
 }

@@ -1,0 +1,42 @@
+package check
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+)
+
+func TestWhatCannotScaleAsItsLabelsPromiseIsWarnedOf(t *testing.T) {
+	const graceful, volumes = "stop_grace_period: 1m,", "volumes: {data: {}, own: {name: 'own-{{.Task.Slot}}'}}\n"
+	const startFirst = "update_config: {order: start-first},"
+	for _, c := range []struct{ text, want string }{
+		{web("volumes: ['data:/var/lib/postgresql'],", limited, "cpu.out=70") + volumes, "would share the volume data"},
+		{web("volumes: ['data:/srv:ro', 'own:/cache', '/tmp', './here:/there'],", limited, "cpu.out=70") + volumes, ""},
+		{web("", limited+startFirst+"placement: {max_replicas_per_node: 1},", "cpu.out=70"), "an update cannot start"},
+		{web("", limited+startFirst, "cpu.out=70"), ""},
+		{web(graceful, "", mail+" queue.system=celery"), "queue.zero=acks_late"},
+		{web(graceful, "", mail+" queue.system=celery queue.zero=acks_late"), ""},
+		{web(graceful, "", mail+" queue.system=list"), "queue.zero=blind"},
+		{web("", "", "prom.hits.query=sum(rate(traefik_service_requests_total[30s])) prom.hits.target=50 min=0"), "never wakes it"},
+		{web("", "", "prom.hits.query=sum(rate(traefik_service_requests_total[30s])) prom.hits.target=50"), ""},
+		{web(reporting, "", "") + fmt.Sprintf(follower, "web, autoscale.min=0") + joined, "delayed or retried job"},
+	} {
+		got := checked(nil, c.text)
+		if len(got.Errors) > 0 || (c.want == "" && len(got.Warnings) > 0) || (c.want != "" && !isOnly(got.Warnings, c.want)) {
+			t.Errorf("%s: want %q, got %v %v", c.text, c.want, got.Errors, got.Warnings)
+		}
+	}
+}
+
+func TestAFilePastALimitIsRefusedBeforeItIsLoaded(t *testing.T) {
+	nested, ranges := web("", "", ""), "x-ports: &all ['1-${LAST}']\nservices:\n"
+	for i := range 100 {
+		nested += fmt.Sprintf("x-%d: %s%s\n", i, strings.Repeat("[", 9000), strings.Repeat("]", 9000))
+		ranges += fmt.Sprintf("  s%d: {image: nginx, ports: *all}\n", i)
+	}
+	for want, text := range map[string]string{"line 3 is nested more than 64": nested, "more than 70000 ports": ranges} {
+		if got := checked([]string{"LAST=65535"}, text); !isOnly(got.Errors, want) {
+			t.Errorf("want %q, got %.200v", want, got.Errors)
+		}
+	}
+}
