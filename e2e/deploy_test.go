@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -26,19 +25,19 @@ func TestDeployUnderLoadKeepsTheCount(t *testing.T) {
 	t.Logf("restored %s after the end of the update", redeployAndRestore(t, s, release))
 	t.Logf("restored %s after a deploy that changed only the count", redeployAndRestore(t, s, release))
 
-	// The recipe for a pipeline.
 	events := s.Record()
-	file, err := os.ReadFile(s.Files[1])
-	x.Must(err)
-	x.Waggle(2, "pause", "--stack", s.Stack, "--for", "10m")
-	counts, err := shared.Waggle(2, string(file), "replicas", s.Stack, "-c", "-")
-	x.Must(err)
+	files := "-c " + strings.Join(s.Files, " -c ")
+	sh := x.Shell(2)
+	sh.Want(0, "waggle deploy --resolve-image never --detach=false "+files+" -c "+x.Override("environment: [RELEASE=3]")+" peak", "kept peak_web at 8")
+	if state := s.Inspect().UpdateStatus.State; state != "completed" {
+		t.Errorf("waggle deploy returned with the update %q", state)
+	}
+	// The same by hand, for a pipeline that runs docker stack deploy itself.
+	counts := sh.Want(0, "waggle replicas peak "+files)
 	s.Redeploy(x.Override("environment: [RELEASE=3]"), x.File("counts.yml", counts))
-	x.Waggle(2, "resume", "--stack", s.Stack)
-	awaitUpdate(x, s, "completed")
 	s.Reaches(8, 8)
 	if changes := countChanges(events()); len(changes) > 0 {
-		t.Errorf("with the recipe the count went %v", changes)
+		t.Errorf("the count went %v", changes)
 	}
 
 	// Between the thresholds at any count, so only a restore could undo the operator's.

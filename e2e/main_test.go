@@ -65,7 +65,8 @@ func runOnLab(m *testing.M) (err error) {
 	if m.Run() != 0 {
 		// A failed test has printed the lines about its own services.
 		general := slices.DeleteFunc(shared.Log(), func(line lab.Line) bool { return line.Service != "" })
-		return fmt.Errorf("the controllers' other log lines:\n%s", general)
+		crashes, _ := shared.Run("sh", "-c", `grep -h -m1 -A40 -E '^(panic|fatal error)' "$0"/*/log`, shared.Dir) // mostly there is none
+		return fmt.Errorf("the controllers' other log lines:\n%s\ncrashes of the engines:\n%s", general, crashes)
 	}
 	return nil
 }

@@ -21,7 +21,7 @@ type queue struct {
 var (
 	ordinary   = queue{places: make(chan struct{}, testsPerCore*runtime.NumCPU())}
 	disturbing = queue{places: make(chan struct{}, 1)}
-	separate   = queue{places: make(chan struct{}, runtime.NumCPU())}
+	separate   = queue{places: make(chan struct{}, runtime.NumCPU()+1)}
 	// disturbed counts the disturbing tests that have not ended.
 	disturbed sync.WaitGroup
 )

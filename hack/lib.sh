@@ -93,7 +93,8 @@ need_actionlint() {
 need_lab() {
   [[ $(uname) == Linux ]] || die "the throwaway Swarm needs Linux"
   ((EUID == 0)) || die "the throwaway Swarm needs root, to make network namespaces"
-  need_packages dockerd:docker.io docker:docker.io iptables:iptables ip:iproute2 nsenter:util-linux
+  need_packages dockerd:docker.io iptables:iptables ip:iproute2 nsenter:util-linux
+  need_packages docker:docker-cli # up to Debian 12 it comes with docker.io
   if grep -qs Y /sys/module/apparmor/parameters/enabled; then
     need_packages apparmor_parser:apparmor
   fi
@@ -112,7 +113,8 @@ own_lab() {
 
 remove_lab() {
   trap '' HUP INT TERM PIPE # a second Ctrl-C must not leave half a lab
-  jobs -p | xargs -r kill 2>/dev/null || true
+  # shellcheck disable=SC2046 # the shell's own kill, since a bare Debian has no other
+  kill $(jobs -p) 2>/dev/null || true
   hack/swarm-lab down
   say "Removed the throwaway Swarm"
 }

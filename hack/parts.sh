@@ -50,3 +50,18 @@ need_node_libraries() {
   (cd "$dir" && npm install --ignore-scripts --no-package-lock --no-audit --no-fund --loglevel=error >&2)
   cp hack/node/package.json "$dir/installed.json"
 }
+
+# What an operator reaches a Swarm with. Debian's docker command is years old, so today's is tried beside it.
+need_operators_tools() {
+  local dir=${cache:?}/docker-cli
+  need_packages /usr/sbin/sshd:openssh-server ssh:openssh-client docker-registry:docker-registry curl:curl
+  if [[ ! -x $dir/bin/docker ]] && have micromamba; then
+    say "Installing today's docker command in $dir"
+    from_conda_forge "$dir" 'docker-cli>=29'
+  fi
+  if [[ -x $dir/bin/docker ]]; then
+    export NEWEST_DOCKER=$dir/bin
+  else
+    say "Leaving out the tests with today's docker command: put micromamba on the PATH to run them"
+  fi
+}

@@ -37,7 +37,8 @@ func (l *Lab) Serve(port int, command ...string) (*Server, error) {
 		_ = cmd.Wait() // it ends by being killed
 		close(s.gone)
 	}()
-	err = l.Until(fmt.Sprintf("a server on port %d", port), func() error {
+	// RabbitMQ yields the CPU often as it boots, and takes minutes where even idle work is there to take it.
+	err = l.within(4*Patience, fmt.Sprintf("a server on port %d", port), func() error {
 		_, err := l.Run("hack/swarm-lab", "exec", "hub", "bash", "-c", ": </dev/tcp/"+HubAddress+"/"+strconv.Itoa(port))
 		return err
 	})

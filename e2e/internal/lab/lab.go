@@ -38,6 +38,7 @@ type Lab struct {
 	Root              string // the top of the checkout, where commands run
 	Dir               string // the lab's folder, which every node sees and Stop removes
 
+	registry    bool            // its nodes pull images, from Registry
 	ctx         context.Context // ends every command and wait
 	controllers sync.Map        // container folder → whether it is a controller's
 	stacks      sync.Map        // stack's name → the test that deployed it
@@ -53,7 +54,7 @@ func Name() string {
 
 // Start makes a lab. Waggle is not yet installed on it.
 func Start(ctx context.Context, name string, managers, workers int) (*Lab, error) {
-	return start(ctx, name, managers, workers, func(l *Lab) error {
+	return start(&Lab{Name: name, Managers: managers, Workers: workers, ctx: ctx}, func(l *Lab) error {
 		_, err := l.Run("hack/lab-images")
 		return err
 	})
@@ -85,8 +86,8 @@ func with(managers, workers int, install func(*Lab, ...string) error, use func(c
 }
 
 // startBeside makes a further lab with this one's images, which is far cheaper than building them.
-func (l *Lab) startBeside(suffix string, managers, workers int) (*Lab, error) {
-	return start(l.ctx, l.Name+"--"+suffix, managers, workers, func(next *Lab) error {
+func (l *Lab) startBeside(suffix string, managers, workers int, registry bool) (*Lab, error) {
+	return start(&Lab{Name: l.Name + "--" + suffix, Managers: managers, Workers: workers, registry: registry, ctx: l.ctx}, func(next *Lab) error {
 		images := filepath.Join(next.Dir, "images.tar")
 		_, err := l.Docker(1, "save", "--output", images, "waggle:latest", "workload:latest")
 		for node := 1; node <= managers+workers && err == nil; node++ {
@@ -96,8 +97,7 @@ func (l *Lab) startBeside(suffix string, managers, workers int) (*Lab, error) {
 	})
 }
 
-func start(ctx context.Context, name string, managers, workers int, addImages func(*Lab) error) (*Lab, error) {
-	l := &Lab{Name: name, Managers: managers, Workers: workers, ctx: ctx}
+func start(l *Lab, addImages func(*Lab) error) (*Lab, error) {
 	var err error
 	l.Root, err = l.Run("go", "list", "-m", "-f", "{{.Dir}}")
 	if err != nil {
@@ -108,9 +108,9 @@ func start(ctx context.Context, name string, managers, workers int, addImages fu
 		return nil, err
 	}
 	if _, err := os.Stat(l.Dir); err == nil {
-		return nil, fmt.Errorf("lab %s exists; remove it with: LAB=%[1]s hack/swarm-lab down", name)
+		return nil, fmt.Errorf("lab %s exists; remove it with: LAB=%[1]s hack/swarm-lab down", l.Name)
 	}
-	_, err = l.Run("hack/swarm-lab", "up", strconv.Itoa(managers), strconv.Itoa(workers))
+	_, err = l.Run("hack/swarm-lab", "up", strconv.Itoa(l.Managers), strconv.Itoa(l.Workers))
 	if err == nil {
 		err = addImages(l)
 	}
@@ -216,12 +216,17 @@ func (l *Lab) command(ctx context.Context, name string, args ...string) *exec.Cm
 	cmd.Env = append(slices.DeleteFunc(cmd.Environ(), func(pair string) bool {
 		return strings.HasPrefix(pair, "DOCKER_") || strings.HasPrefix(pair, "WAGGLE_")
 	}), "LAB="+l.Name)
+	if l.registry {
+		cmd.Env = append(cmd.Env, "LAB_REGISTRY="+Registry)
+	}
 	return cmd
 }
 
 // Until polls until check returns nil. After Patience it gives up with check's last error.
-func (l *Lab) Until(what string, check func() error) error {
-	for deadline := time.Now().Add(Patience); ; {
+func (l *Lab) Until(what string, check func() error) error { return l.within(Patience, what, check) }
+
+func (l *Lab) within(patience time.Duration, what string, check func() error) error {
+	for deadline := time.Now().Add(patience); ; {
 		began := time.Now()
 		err := check()
 		if err == nil {

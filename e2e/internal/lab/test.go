@@ -20,7 +20,18 @@ func (l *Lab) For(t *testing.T) *Test { return &Test{Lab: l, t: t} }
 // Own starts a further lab, without Waggle, for a test that cannot share one.
 func (l *Lab) Own(t *testing.T, suffix string, managers, workers int) *Test {
 	t.Helper()
-	own, err := l.startBeside(suffix, managers, workers)
+	return l.own(t, suffix, managers, workers, false)
+}
+
+// OwnWithRegistry is Own with nodes that pull images, as real ones do.
+func (l *Lab) OwnWithRegistry(t *testing.T, suffix string, managers, workers int) *Test {
+	t.Helper()
+	return l.own(t, suffix, managers, workers, true)
+}
+
+func (l *Lab) own(t *testing.T, suffix string, managers, workers int, registry bool) *Test {
+	t.Helper()
+	own, err := l.startBeside(suffix, managers, workers, registry)
 	if err != nil {
 		t.Fatal(err)
 	}
