@@ -41,6 +41,7 @@ type Config struct {
 	// Defaults are the defaults of labels.
 	Defaults policy.Defaults
 	Sources  Sources
+	Pools    Pools
 	// History is a PostgreSQL URL or "off". Empty means SQLite in DataDir, or none without one.
 	History string
 	DataDir string
@@ -73,6 +74,11 @@ type controller struct {
 func Run(ctx context.Context, config Config) error {
 	config.Log = cmp.Or(config.Log, zap.NewNop())
 	config.AgentPort = cmp.Or(config.AgentPort, agent.Port)
+	for _, pool := range config.Pools.list {
+		if pool.Plain {
+			config.Log.Warn("provider without TLS", zap.Error(pool.PlainWarning()))
+		}
+	}
 	past := newHistory(config)
 	docker, err := swarm.Connect(ctx, config.DockerHost)
 	if err != nil {

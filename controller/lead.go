@@ -12,6 +12,7 @@ import (
 	"github.com/waggle/waggle/controller/internal/gateway/hub"
 	"github.com/waggle/waggle/controller/internal/monitor/metrics"
 	"github.com/waggle/waggle/controller/internal/monitor/webhook"
+	"github.com/waggle/waggle/controller/internal/nodes"
 	"github.com/waggle/waggle/controller/internal/outlier"
 	"github.com/waggle/waggle/controller/internal/outlier/restarter"
 	"github.com/waggle/waggle/controller/internal/scaler"
@@ -26,6 +27,7 @@ import (
 	"github.com/waggle/waggle/controller/internal/swarm"
 	"github.com/waggle/waggle/controller/internal/wait"
 	"github.com/waggle/waggle/controller/internal/writer"
+	"github.com/waggle/waggle/pkg/api"
 )
 
 // handoverBudget is how long a stopping leader may take to save its state.
@@ -61,11 +63,29 @@ func (c *controller) lead(ctx context.Context) {
 	})
 	tally := metrics.NewTally()
 	loop.Observers = append(loop.Observers, tally)
+	var watcher *webhook.Watcher
+	if c.sender != nil {
+		watcher = c.sender.Watch()
+		loop.Observers = append(loop.Observers, watcher)
+	}
+	pools := nodes.New(nodes.Parts{
+		Pools: c.Pools.list, Docker: docker, Model: c.model, Scaler: loop, Overrides: overrides,
+		Permit: c.lease.Ensure, AgentPort: c.AgentPort, Log: c.Log,
+		Happened: func(event api.Event) {
+			event.Node = c.peers.Node()
+			for _, observer := range []scaler.Observer{c.history, tally} {
+				observer.Happened(event)
+			}
+			if watcher != nil {
+				watcher.Happened(event)
+			}
+		},
+	})
 	leading := &leader.Leader{
 		Model: c.model, Scaler: loop, Overrides: overrides, Writer: specWriter, Reports: reports, Replacer: replacer,
 		Gateways: gateways, Lease: c.lease, Keys: c.keys, History: c.history, Log: c.Log,
 		NodeID: c.docker.NodeID(), Since: since, Warnings: c.Warnings, Sources: outside.Describe, Defaults: c.Defaults,
-		Doctor: checkup.Doctor{Docker: c.docker, AgentPort: c.AgentPort},
+		Nodes: pools, Doctor: checkup.Doctor{Docker: c.docker, AgentPort: c.AgentPort},
 	}
 	leading.Metrics = &metrics.Term{Status: leading.Status, Tally: tally}
 	c.leader.Store(leading)
@@ -73,15 +93,15 @@ func (c *controller) lead(ctx context.Context) {
 
 	exists := func(serviceID string) bool { return c.model.Snapshot().Services[serviceID] != nil }
 	var parts sync.WaitGroup
-	if c.sender != nil {
-		watcher := c.sender.Watch()
-		loop.Observers = append(loop.Observers, watcher)
-		health := webhook.Outside{Sources: outside.Status, Gateways: gateways.Gateways}
+	if watcher != nil {
+		health := webhook.Outside{Sources: outside.Status, Gateways: gateways.Gateways, Pools: pools.Standing}
 		parts.Go(func() { watcher.Run(ctx, c.docker.NodeID(), c.model.Snapshot, health) })
 	}
 	if !c.history.Off() {
 		parts.Go(func() { survey.Survey(ctx, c.model.Snapshot) })
+		parts.Go(func() { c.history.Count(ctx, c.model.Snapshot) })
 	}
+	parts.Go(func() { pools.Run(ctx) })
 	parts.Go(func() { loop.Foresee(ctx, c.history) })
 	parts.Go(func() { source.Poll(ctx, counters, c.model.Snapshot, samples) })
 	parts.Go(func() { outside.Run(ctx, c.model.Snapshot, samples) })

@@ -46,6 +46,13 @@ groups:
         annotations:
           summary: "The gateway on {{ $labels.node }} does not answer the leader, so its requests wake no service."
 
+      - alert: WagglePoolNeedsAttention
+        expr: max by (pool) (waggle_pool_warning) == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Pool {{ $labels.pool }} needs attention; waggle nodes has the cause and the fix."
+
       - alert: WaggleInvalidLabels
         expr: max by (service) (waggle_label_problems{kind="invalid"}) > 0
         for: 5m

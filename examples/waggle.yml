@@ -6,6 +6,7 @@
 #
 #   WAGGLE_IMAGE            the image
 #   WAGGLE_SOURCES          outside systems that labels can name
+#   WAGGLE_POOLS            machines to add and remove as nodes
 #   WAGGLE_SUBNET           addresses of the "waggle" network
 #   WAGGLE_PRIVATE_SUBNET   addresses of the network between controllers and agents
 version: "3.8"
@@ -17,6 +18,7 @@ services:
     command: [run]
     environment:
       WAGGLE_SOURCES: ${WAGGLE_SOURCES:-}
+      WAGGLE_POOLS: ${WAGGLE_POOLS:-}
     volumes:
       - /var/run/docker.sock:/var/run/docker.sock
       - data:/var/lib/waggle

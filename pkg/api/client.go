@@ -99,6 +99,21 @@ func (c *Client) Hold(ctx context.Context, r HoldRequest) (Outcome, error) {
 	return call[Outcome](ctx, c, post("hold", r))
 }
 
+// Nodes says how full the nodes are, and which could go.
+func (c *Client) Nodes(ctx context.Context) (Nodes, error) {
+	return call[Nodes](ctx, c, request{method: http.MethodGet, path: "nodes"})
+}
+
+// ResumePool lets a pool that has stopped add machines again.
+func (c *Client) ResumePool(ctx context.Context, pool string) (Outcome, error) {
+	return call[Outcome](ctx, c, post("pools/resume", PoolRequest{pool}))
+}
+
+// Savings adds up the days of UTC that a query touches.
+func (c *Client) Savings(ctx context.Context, q Query) (Savings, error) {
+	return call[Savings](ctx, c, request{method: http.MethodGet, path: "savings?" + q.encode()})
+}
+
 // Checkup has the leader try each node.
 func (c *Client) Checkup(ctx context.Context) (Checkup, error) {
 	return call[Checkup](ctx, c, request{method: http.MethodGet, path: "checkup"})
@@ -118,7 +133,7 @@ type request struct {
 	timeout      time.Duration // zero for callTimeout
 }
 
-func post[T PauseRequest | PinRequest | RollbackRequest | ReplayRequest | HoldRequest | Scope](path string, body T) request {
+func post[T PauseRequest | PinRequest | RollbackRequest | ReplayRequest | HoldRequest | PoolRequest | Scope](path string, body T) request {
 	encoded, _ := json.Marshal(body) // strings, numbers, times and booleans
 	return request{method: http.MethodPost, path: path, body: encoded}
 }

@@ -24,6 +24,10 @@ const (
 	Resized  EventKind = "resized"
 	// Leading is a controller's gain of the lease. It has no service.
 	Leading EventKind = "leading"
+	// PoolChanged is a step in the life of a pool's machine, and From and To count its machines. PoolHeld is
+	// a pool's warning, or what it would do in a dry run. They have a Pool, and no service.
+	PoolChanged EventKind = "pool"
+	PoolHeld    EventKind = "pool_held"
 	// Gap is a time of which nothing is known, with one of the reasons below. It has no service.
 	Gap EventKind = "gap"
 )
@@ -56,6 +60,7 @@ type Event struct {
 	Until   time.Time `json:"until,omitzero"`
 	Kind    EventKind `json:"kind"`
 	Service string    `json:"service,omitempty"`
+	Pool    string    `json:"pool,omitempty"`
 	// Node is the controller that recorded it.
 	Node   string `json:"node,omitempty"`
 	From   *int   `json:"from,omitempty"`

@@ -23,6 +23,7 @@ type Status struct {
 	Reports Reports  `json:"reports"`
 	// Gateways are the replicas of the gateway, by node.
 	Gateways []Gateway `json:"gateways"`
+	Pools    []Pool    `json:"pools"`
 	// TotalReplicas is what counts against MaxTotalReplicas, which is 0 without a ceiling.
 	TotalReplicas    int `json:"total_replicas"`
 	MaxTotalReplicas int `json:"max_total_replicas"`
@@ -69,6 +70,8 @@ type Service struct {
 	Needed   int      `json:"needed"`
 	DryRun   bool     `json:"dry_run"`
 	Decision Decision `json:"decision"`
+	// Deploying is true while `waggle deploy` holds its stack.
+	Deploying bool `json:"deploying,omitempty"`
 	// Advice is what `waggle check` would warn of in its running spec.
 	Advice []string `json:"advice,omitempty"`
 	// HTTP is set for a service behind the gateway.

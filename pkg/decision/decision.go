@@ -129,6 +129,9 @@ type Override struct {
 	Until time.Time // zero for no end
 }
 
+// NodeScope, with a node's name after it, is the Scope of a pin that is no operator's: it moves tasks from or to that node.
+const NodeScope = "node "
+
 // Decision is the count that a service should have. From equal to To is a hold.
 type Decision struct {
 	At      time.Time

@@ -3,6 +3,7 @@ package decision
 import (
 	"fmt"
 	"math"
+	"strings"
 	"time"
 
 	"github.com/waggle/waggle/pkg/policy"
@@ -159,6 +160,9 @@ func limitByOverrides(now *situation, d *Decision) {
 }
 
 func (o *Override) limit(reason Reason, count int, now time.Time) Limit {
+	if strings.HasPrefix(o.Scope, NodeScope) {
+		return Limit{Reason: Moving, To: count, Detail: o.Scope}
+	}
 	limit := Limit{Reason: reason, To: count, Detail: o.Scope}
 	if !o.Until.IsZero() {
 		limit.Wait = o.Until.Sub(now)

@@ -26,6 +26,8 @@ func (l Limit) release() string {
 	switch l.Reason {
 	case Paused:
 		return "Nothing changes until " + endOr(l, "someone runs waggle resume") + "."
+	case Moving:
+		return "The signals decide again once the tasks have moved."
 	case Pinned:
 		return "The pin decides until " + endOr(l, "someone runs waggle unpin") + "."
 	case Stopped:

@@ -62,6 +62,7 @@ const (
 	Fallback      Reason = "fallback"
 	Ceiling       Reason = "ceiling"
 	Partitions    Reason = "partitions"
+	Moving        Reason = "moving"
 	Pinned        Reason = "pinned"
 	Paused        Reason = "paused"
 	Updating      Reason = "updating"

@@ -72,6 +72,7 @@ func changes() []ReasonInfo {
 		{Fallback, Waiting, "a signal has been unreadable for a minute, so the count is at least `fallback`", "Fix the signal's source; `waggle status` has its error."},
 		{Restore, Waiting, "a deploy had reset the count", lookCloser},
 		{Withdrawn, Waiting, "replicas that Swarm could not place are withdrawn", "Add a node, or lower the service's reservations."},
+		{Moving, Waiting, "replacements run before a pool's node is drained, or a new node is given its share", "See `waggle nodes`."},
 		{StepLimit, Calm, "`out.step` or `in.step` trimmed the change", ""},
 	}
 }

@@ -196,6 +196,8 @@ func (l Limit) verdict() string {
 		return "in.busy=hold, and " + unseenJobs
 	case Ceiling:
 		return fmt.Sprintf("the ceiling for all services leaves room for %d", l.To)
+	case Moving:
+		return fmt.Sprintf("moving tasks from or to a pool's node takes %d", l.To)
 	case Pinned:
 		return fmt.Sprintf("an operator has pinned it at %d%s", l.To, forMore(l.Wait))
 	case Paused:

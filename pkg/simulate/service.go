@@ -18,8 +18,10 @@ const (
 type service struct {
 	fleet   Fleet
 	running int
-	backlog float64
-	cleared float64 // in the last second
+	// unplaced is how many replicas have no node.
+	unplaced int
+	backlog  float64
+	cleared  float64 // in the last second
 }
 
 func (s *service) wanted() int { return len(s.fleet) }
@@ -41,6 +43,14 @@ func (s *service) scale(count, runsFrom int) {
 	s.running = min(s.running, count)
 }
 
+// confine keeps the replicas that have no room from starting.
+func (s *service) confine(room, runsFrom int) {
+	s.unplaced = max(0, s.wanted()-room)
+	for i := room; i < s.wanted(); i++ {
+		s.fleet[i] = seconds(runsFrom)
+	}
+}
+
 // A scaler gives the count that it wants after a second has been served.
 type scaler interface {
 	decide(second int, s *service) int
@@ -59,6 +69,7 @@ type run struct {
 	scaler  scaler
 	service service
 	startup int
+	room    func(second, wanted int) int
 
 	offered, late, paid float64
 	actions, peak       int
@@ -74,6 +85,9 @@ func newRun(s *Scenario, first int, by scaler) *run {
 }
 
 func (r *run) step(second int, load float64) {
+	if r.room != nil {
+		r.service.confine(r.room(second, r.service.wanted()), second+max(r.startup, 1))
+	}
 	if r.service.serve(second, load) {
 		r.late += load
 		r.wasLate[second] = load > 0

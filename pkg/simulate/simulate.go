@@ -23,6 +23,8 @@ type Scenario struct {
 	Capacity float64
 	// Startup is the time from asking for a replica until it runs. It is rounded up to seconds.
 	Startup time.Duration
+	// Room, if set, is asked each second how many replicas the nodes can hold. The others wait. Only Try heeds it.
+	Room func(now time.Time, wanted int) int
 	// Progress, if set, is called now and then with the share that is done.
 	Progress func(done float64)
 }
@@ -72,6 +74,9 @@ func Try(ctx context.Context, p *policy.Policy, s Scenario) (Outcome, error) {
 		return Outcome{}, err
 	}
 	waggle := newRun(&s, firstCount(p, &s), newWaggle(p, &s))
+	if s.Room != nil {
+		waggle.room = func(second, wanted int) int { return s.Room(s.Start.Add(seconds(second)), wanted) }
+	}
 	if err := s.play(ctx, waggle); err != nil {
 		return Outcome{}, err
 	}

@@ -64,7 +64,7 @@ func (w *waggle) decide(second int, s *service) int {
 		}
 	}
 	d := w.state.Decide(w.policy, decision.Input{
-		Now: now, Wanted: s.wanted(), Running: s.running, LastScaled: w.lastScaled,
+		Now: now, Wanted: s.wanted(), Running: s.running, Unplaceable: s.unplaced, LastScaled: w.lastScaled,
 		Forecast: w.forecaster.Expect(now, w.startup),
 	})
 	w.startup = d.Startup

@@ -38,7 +38,7 @@ func (d Doctor) Examine(ctx context.Context, world *model.Snapshot) (api.Checkup
 	var mu sync.Mutex
 	probes.SetLimit(probesAtOnce)
 	for id, node := range world.Nodes {
-		if node.Drained {
+		if node.Availability == swarm.Drained {
 			continue
 		}
 		checkup.Nodes++

@@ -60,6 +60,7 @@ type History struct {
 	holds     map[string]*holds
 	term      store.Span // its ID is 0 between terms
 	terms     int        // so far
+	today     *dayLog
 	out       outbox
 }
 

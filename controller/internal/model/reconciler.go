@@ -275,7 +275,7 @@ func (r *Reconciler) refresh(ctx context.Context, was, next *Snapshot, ids []str
 }
 
 func (r *Reconciler) listServices(ctx context.Context, was, next *Snapshot, ids []string) error {
-	specs, err := r.docker.Services(ctx, ids, was.spec)
+	specs, err := r.docker.Services(ctx, ids, was.Spec)
 	now := time.Now()
 	// Most listings only read a new count back, which cannot change who follows whom.
 	onlyCounts := len(specs) == len(ids)
@@ -291,7 +291,8 @@ func (r *Reconciler) listServices(ctx context.Context, was, next *Snapshot, ids 
 	return err
 }
 
-func (s *Snapshot) spec(id string) *swarm.Service {
+// Spec is nil for a service that is not known.
+func (s *Snapshot) Spec(id string) *swarm.Service {
 	if service := s.Services[id]; service != nil {
 		return service.Service
 	}
@@ -301,7 +302,7 @@ func (s *Snapshot) spec(id string) *swarm.Service {
 // listTasks updates the tasks of the named services, or of all for none, and
 // returns how many tasks Docker sent.
 func (r *Reconciler) listTasks(ctx context.Context, next *Snapshot, ids []string) (int, error) {
-	tasks, err := r.docker.Tasks(ctx, ids, next.spec)
+	tasks, err := r.docker.Tasks(ctx, ids, next.Spec)
 	if err != nil {
 		return 0, err
 	}

@@ -10,11 +10,10 @@ import (
 	"github.com/waggle/waggle/controller/internal/swarm"
 )
 
-// Every task is without an address for a moment, and for seconds on a busy manager.
-const (
-	unallocatedAtMost = 10 * time.Second
-	noAddress         = "a task is waiting for an address; its overlay network may have run out"
-)
+// UnallocatedAtMost is how long a task may be without an address. Every task is for a moment, and for seconds on a busy manager.
+const UnallocatedAtMost = 10 * time.Second
+
+const noAddress = "a task is waiting for an address; its overlay network may have run out"
 
 // withTasks gives the service after a listing of its tasks, which it may reorder.
 // Only a listing that is withEnded has the tasks that are no longer wanted.
@@ -44,7 +43,7 @@ func wantedOf(was *Service, listed []swarm.Task, now time.Time) []swarm.Task {
 			continue
 		}
 		task.Since = was.since(task, now)
-		if task.Stage == swarm.Unallocated && now.Sub(task.Since) > unallocatedAtMost {
+		if task.Stage == swarm.Unallocated && now.Sub(task.Since) > UnallocatedAtMost {
 			task.Phase, task.Error = swarm.Unplaceable, cmp.Or(task.Error, noAddress)
 		}
 		wanted = append(wanted, task)

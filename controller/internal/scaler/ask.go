@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/waggle/waggle/controller/internal/failure"
 	"github.com/waggle/waggle/controller/internal/state/ledger"
@@ -52,6 +53,7 @@ func (s *Scaler) View(ctx context.Context) (View, error) {
 			view.Services = append(view.Services, api.Service{
 				Name: m.service.Name, Stack: m.service.Stack, DryRun: m.service.Policy.DryRun,
 				Running: m.service.Running, Wanted: wanted, Needed: max(wanted, record.Restore), Advice: m.service.Advice,
+				Deploying: s.deploying(m.service.Stack, time.Now()),
 			})
 			decisions = append(decisions, m.last)
 		}

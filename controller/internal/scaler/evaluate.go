@@ -116,6 +116,7 @@ func (s *Scaler) input(m *managed, now time.Time, record ledger.Record, unreadab
 		Pause:        overrideOf(overrides, api.Pause, service, now),
 		Pin:          overrideOf(overrides, api.Pin, service, now),
 	}
+	s.obeyPools(service, &in)
 	in.Startup = time.Duration(record.StartupSeconds) * time.Second
 	in.Forecast = m.forecaster.Expect(now, cmp.Or(m.last.Startup, in.Startup))
 	if restorable(service) {

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
@@ -54,6 +55,8 @@ type Scaler struct {
 	claimed     int               // the sum of the services' claims
 	quietStacks map[string]time.Time
 	deploys     map[string]deployment
+
+	orders atomic.Pointer[NodeOrders]
 
 	asks  chan func(context.Context)
 	ended chan struct{}

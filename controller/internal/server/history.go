@@ -28,6 +28,7 @@ func (s *Server) routeHistory(mux *http.ServeMux, otherwise http.HandlerFunc) {
 	handle("GET /api/v1/history", answerQuery(s.History.History, usualEvents, mostEvents, false))
 	handle("GET /api/v1/series", answerQuery(s.History.Series, usualPoints, mostPoints, true))
 	handle("GET /api/v1/trends", answerQuery(s.History.Trends, usualTrendPoints, mostTrendPoints, false))
+	handle("GET /api/v1/savings", answerQuery(s.History.Savings, 1, 1, false))
 	handle("POST /api/v1/replay", answerBody(s.replay))
 	handle("GET /api/v1/load", s.onLeader(load, otherwise))
 	handle("GET /api/v1/explain", func(w http.ResponseWriter, r *http.Request) {
@@ -119,7 +120,7 @@ func parseQuery(values url.Values, usual, most int) (q api.Query, err error) {
 			return q, withStatus(http.StatusBadRequest, "limit must be a whole number from 1 to %d", most)
 		}
 	}
-	known := []api.EventKind{api.Scaled, api.WouldScale, api.Held, api.PolicySet, api.Deployed, api.Resized, api.Leading, api.Gap}
+	known := []api.EventKind{api.Scaled, api.WouldScale, api.Held, api.PolicySet, api.Deployed, api.Resized, api.Leading, api.Gap, api.PoolChanged, api.PoolHeld}
 	for _, text := range values["kind"] {
 		if kind := api.EventKind(text); !slices.Contains(known, kind) {
 			return q, withStatus(http.StatusBadRequest, "%.40q is no kind of event; there are %v", text, known)

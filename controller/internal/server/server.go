@@ -43,23 +43,23 @@ type route struct {
 
 func routes() []route {
 	return []route{
-		{"GET /api/v1/status", status},
+		{"GET /api/v1/status", question((*leader.Leader).Status)},
+		{"GET /api/v1/nodes", question((*leader.Leader).Survey)},
+		{"POST /api/v1/pools/resume", command((*leader.Leader).ResumePool)},
 		{"POST /api/v1/pause", command((*leader.Leader).Pause)},
 		{"POST /api/v1/resume", command((*leader.Leader).Resume)},
 		{"POST /api/v1/pin", command((*leader.Leader).Pin)},
 		{"POST /api/v1/unpin", command((*leader.Leader).Unpin)},
-		{"GET /api/v1/checkup", checkup},
+		{"GET /api/v1/checkup", question((*leader.Leader).Checkup)},
 		{"POST /api/v1/hold", command((*leader.Leader).Hold)},
 		{"POST /api/v1/rollback", command((*leader.Leader).Rollback)},
 	}
 }
 
-func status(w http.ResponseWriter, r *http.Request, l *leader.Leader) {
-	answer(func(r *http.Request) (api.Status, error) { return l.Status(r.Context()) })(w, r)
-}
-
-func checkup(w http.ResponseWriter, r *http.Request, l *leader.Leader) {
-	answer(func(r *http.Request) (api.Checkup, error) { return l.Checkup(r.Context()) })(w, r)
+func question[T any](ask func(*leader.Leader, context.Context) (T, error)) leaderHandler {
+	return func(w http.ResponseWriter, r *http.Request, l *leader.Leader) {
+		answer(func(r *http.Request) (T, error) { return ask(l, r.Context()) })(w, r)
+	}
 }
 
 func command[T any](do func(*leader.Leader, context.Context, T, string) (api.Outcome, error)) leaderHandler {

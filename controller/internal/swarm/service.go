@@ -59,6 +59,7 @@ type Service struct {
 	Image     string
 	Facts     policy.Service
 	Settings  lint.Service
+	Needs     Needs
 	Stopping  Stopping
 	Updating  Updating
 	// Healthcheck is true when the spec sets one. One that only the image has is not in sight.
@@ -196,6 +197,7 @@ func (raw *serviceJSON) service() (*Service, error) {
 		Updating: updatingOf(spec.UpdateConfig),
 		Image:    shortImage(template.ContainerSpec.Image),
 		Settings: template.settings(spec.UpdateConfig, spec.EndpointSpec),
+		Needs:    template.needs(spec.EndpointSpec),
 		Facts: policy.Service{
 			Name:            spec.Name,
 			Labels:          spec.Labels,

@@ -17,15 +17,20 @@ type templateJSON struct {
 		StopGracePeriod *time.Duration
 		Healthcheck     struct{ Test []string }
 		Mounts          []struct {
-			Type     mount.Type
-			Source   string
-			ReadOnly bool
+			Type          mount.Type
+			Source        string
+			ReadOnly      bool
+			VolumeOptions struct{ DriverConfig mount.Driver }
 		}
 	}
 	RestartPolicy dockerswarm.RestartPolicy
 	Placement     dockerswarm.Placement
 	Resources     struct {
-		Limits, Reservations struct{ NanoCPUs, MemoryBytes int64 }
+		Limits       Resources
+		Reservations struct {
+			Resources
+			GenericResources []struct{}
+		}
 	}
 }
 

@@ -65,3 +65,13 @@ func TestEachControllerFillsItsOwnStretchOfASeries(t *testing.T) {
 		t.Errorf("%s%+v", diff, got.Signals)
 	}
 }
+
+func TestDaysWithNoRecordAreOneGapAndAShortDayHasItsOwn(t *testing.T) {
+	first := time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
+	on := func(n int) time.Time { return first.AddDate(0, 0, n) }
+	recorded := map[int64]float64{on(2).UnixNano(): 86399.5, on(3).UnixNano(): 86000, on(4).UnixNano(): 3600}
+	want := []api.SavingsGap{{Since: first, Until: on(2), Seconds: 2 * 86400}, {Since: on(3), Until: on(4), Seconds: 400}}
+	if got := unrecorded(recorded, first, on(4).Add(time.Hour)); !cmp.Equal(got, want) {
+		t.Errorf("got %+v", got)
+	}
+}

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/waggle/waggle/controller/internal/history"
+	"github.com/waggle/waggle/controller/internal/history/store"
 	"github.com/waggle/waggle/controller/internal/server/peer"
 	"github.com/waggle/waggle/pkg/api"
 	"github.com/waggle/waggle/pkg/policy"
@@ -34,6 +35,7 @@ type Store interface {
 	Series(ctx context.Context, q api.Query) (api.Series, error)
 	Trends(ctx context.Context, q api.Query) (api.Trends, error)
 	Spans(ctx context.Context, since, until time.Time) ([]history.Span, error)
+	Days(ctx context.Context, since, until time.Time) ([]store.Chunk, error)
 	Segments(ctx context.Context, service string, since, until time.Time) ([]history.Segment, error)
 }
 
@@ -62,6 +64,8 @@ type Question struct {
 	// Rollups and Details are for a replay.
 	Rollups []api.Query
 	Details *api.Query `json:"Footage"` // the name that released controllers know
+	// Days is left out where it is not asked for, since older controllers refuse a field that they do not know.
+	Days *api.Query `json:",omitempty"`
 }
 
 // Part is one controller's answer to a Question.
@@ -72,7 +76,8 @@ type Part struct {
 	Spans  []history.Span
 
 	Rollups []api.Series
-	Details details `json:"Footage"`
+	Details details       `json:"Footage"`
+	Days    []store.Chunk `json:",omitempty"`
 }
 
 // Own answers from this controller's store.
@@ -93,6 +98,9 @@ func (a *Querier) Own(ctx context.Context, q Question) (part Part, err error) {
 	part.Rollups = make([]api.Series, len(q.Rollups))
 	for i := 0; i < len(q.Rollups) && err == nil; i++ {
 		part.Rollups[i], err = a.Store.Series(ctx, q.Rollups[i])
+	}
+	if q.Days != nil && err == nil {
+		part.Days, err = a.Store.Days(ctx, q.Days.Since, q.Days.Until)
 	}
 	if q.Details != nil && err == nil {
 		part.Details, err = a.ownDetails(ctx, *q.Details)

@@ -23,7 +23,7 @@ type Event struct {
 // Key names a chunk: what one writer recorded of one service from Start on.
 type Key struct {
 	Service string
-	// Step is the seconds in each of its cells, FrameStep or LoadStep.
+	// Step is the seconds in each of its cells, or one of the Steps below.
 	Step          int64
 	Start, Writer int64
 }
@@ -32,6 +32,7 @@ type Key struct {
 const (
 	FrameStep = 0
 	LoadStep  = -60
+	DayStep   = -86400
 )
 
 // Chunk is a run of cells, frames or minutes of load.

@@ -17,14 +17,15 @@ type family struct {
 type families struct {
 	all []family
 
-	build, leader, history, messages       family
-	reading, threshold                     family
-	wanted, running, least, most           family
-	reason, warning, decisions, scalings   family
-	labels, source, refused, unknownSender family
-	asleep, wakes, gateway                 family
-	requests, turnedAway, waiting          family
-	concern, faults                        family
+	build, leader, history, messages           family
+	reading, threshold                         family
+	wanted, running, least, most               family
+	reason, warning, decisions, scalings       family
+	labels, source, refused, unknownSender     family
+	asleep, wakes, gateway                     family
+	requests, turnedAway, waiting              family
+	machines, poolMax, poolWarning, poolEvents family
+	concern, faults                            family
 }
 
 func newFamilies() *families {
@@ -64,6 +65,10 @@ func newFamilies() *families {
 	f.turnedAway = counter("waggle_http_requests_refused_total", "Requests that a gateway answered with a 503.", "service")
 	f.waiting = gauge("waggle_http_requests_waiting", "Requests that wait in the gateways. Absent while none is heard.", "service")
 	f.gateway = gauge("waggle_gateway_healthy", "1 while a replica of the gateway answers the leader.", "node", "task")
+	f.machines = gauge("waggle_pool_machines", "A pool's machines, in any phase.", "pool")
+	f.poolMax = gauge("waggle_pool_max", "The most machines that a pool may have.", "pool")
+	f.poolWarning = gauge("waggle_pool_warning", "1 while a pool needs attention, with the reason.", "pool", "reason")
+	f.poolEvents = counter("waggle_pool_events_total", "Machines asked for, joined, removed and so on.", "pool", "reason")
 	f.faults = gauge("waggle_controller_warnings", "Faults that belong to no one service.")
 	f.all = append(f.all, family{desc: prometheus.NewDesc(loopName, loopHelp, nil, nil)})
 	return f

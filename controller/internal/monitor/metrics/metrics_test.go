@@ -35,7 +35,9 @@ func named(name string) *model.Service {
 // leading has something to show in every metric.
 func leading(names ...string) Parts {
 	tally := NewTally()
+	tally.Happened(api.Event{Kind: api.PoolChanged, Pool: "burst", Reason: "joined"})
 	status := api.Status{
+		Pools:         []api.Pool{{Name: "burst", Max: 3, Reason: "steady"}},
 		LabelProblems: []api.LabelProblems{{Service: "typo", Problems: make([]policy.Problem, 2)}},
 		Sources:       []api.Source{{Name: "rabbit", Kind: "rabbitmq"}},
 		Reports:       api.Reports{Services: []api.Reporter{{Service: "web", TooLarge: 3}}},

@@ -35,6 +35,11 @@ func (s scrape) addStatus(status api.Status) {
 	for _, gateway := range status.Gateways {
 		s.add(s.gateway, truth(gateway.Healthy), gateway.Node, gateway.Task)
 	}
+	for _, pool := range status.Pools {
+		s.add(s.machines, float64(len(pool.Machines)), pool.Name)
+		s.add(s.poolMax, float64(pool.Max), pool.Name)
+		s.add(s.poolWarning, truth(pool.Warning), pool.Name, pool.Reason)
+	}
 	for _, r := range status.Reports.Services {
 		s.add(s.refused, float64(r.WrongAddress), r.Service, "wrong_address")
 		s.add(s.refused, float64(r.Malformed), r.Service, "malformed")
@@ -102,6 +107,9 @@ func (s scrape) addTally(t *Tally) {
 				s.add(s.scalings, float64(c.n), name, c.direction, c.reason)
 			}
 		}
+	}
+	for event, n := range t.copyPools() {
+		s.add(s.poolEvents, float64(n), event.pool, event.reason)
 	}
 	s.out <- t.loop
 }

@@ -1,6 +1,7 @@
 package metrics
 
 import (
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -20,7 +21,10 @@ type Tally struct {
 
 	mu       sync.Mutex
 	services map[string][]count // by name; a service meets few reasons, so a scan finds one
+	pools    map[poolEvent]uint64
 }
+
+type poolEvent struct{ pool, reason string }
 
 // count is of scalings, or with no direction of decisions.
 type count struct {
@@ -30,7 +34,7 @@ type count struct {
 
 // NewTally makes a Tally that has counted nothing.
 func NewTally() *Tally {
-	return &Tally{services: map[string][]count{}, loop: prometheus.NewHistogram(prometheus.HistogramOpts{
+	return &Tally{services: map[string][]count{}, pools: map[poolEvent]uint64{}, loop: prometheus.NewHistogram(prometheus.HistogramOpts{
 		Name: loopName, Help: loopHelp, Buckets: []float64{0.0001, 0.001, 0.0025, 0.005, 0.01, 0.015, 0.02, 0.05, 0.1, 0.25, 1, 5},
 	})}
 }
@@ -47,6 +51,8 @@ func (t *Tally) Happened(event api.Event) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	switch {
+	case event.Kind == api.PoolChanged:
+		t.pools[poolEvent{event.Pool, event.Reason}]++
 	case event.Kind == api.PolicySet && event.Reason == "unmanaged":
 		delete(t.services, event.Service)
 	case event.Kind != api.Scaled || t.services[event.Service] == nil: // a write can end after its service
@@ -80,4 +86,10 @@ func (t *Tally) copy() map[string][]count {
 		services[name] = slices.Clone(counts)
 	}
 	return services
+}
+
+func (t *Tally) copyPools() map[poolEvent]uint64 {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return maps.Clone(t.pools)
 }

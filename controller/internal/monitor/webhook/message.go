@@ -42,8 +42,12 @@ func (m message) sentence() string {
 	name := cmp.Or(m.Service, "source "+m.Source)
 	if m.Problem == ofGateway {
 		name = "the gateway on " + m.Gateway
+	} else if m.Pool != "" {
+		name = "pool " + m.Pool
 	}
 	switch m.Kind {
+	case api.PoolChanged:
+		return fmt.Sprintf("In %s: %s", name, m.Why)
 	case kindProblem:
 		return fmt.Sprintf("Problem with %s: %s", name, m.Why)
 	case kindResolved:

@@ -12,6 +12,7 @@ const (
 	ofLabels  = "labels"
 	ofSource  = "source"
 	ofGateway = "gateway"
+	ofPool    = "pool"
 )
 
 // memory is how long a problem that was over counts as returning, and the longest calm asked of it.
@@ -19,7 +20,7 @@ const memory = time.Hour
 
 // subject tells one problem from another. A hold that changes its reason is the same problem,
 // and so is a gateway whose task is replaced, since it goes by its node.
-type subject struct{ problem, service, source, gateway string }
+type subject struct{ problem, service, source, gateway, pool string }
 
 type symptom struct{ reason, why string }
 
@@ -70,7 +71,7 @@ func (t tracker) update(now time.Time, present map[subject]symptom, send func(me
 
 func (s subject) message(now time.Time, kind api.EventKind, about symptom) message {
 	return message{
-		Event:   api.Event{At: now.UTC(), Kind: kind, Service: s.service, Reason: about.reason, Why: about.why},
+		Event:   api.Event{At: now.UTC(), Kind: kind, Service: s.service, Pool: s.pool, Reason: about.reason, Why: about.why},
 		Problem: s.problem, Source: s.source, Gateway: s.gateway,
 	}
 }
@@ -82,6 +83,8 @@ func (s subject) ending() string {
 		return "The invalid labels are gone."
 	case ofSource:
 		return "The source answers again."
+	case ofPool:
+		return "The pool has no warning any more."
 	case ofGateway:
 		return "The gateway answers again, or is gone."
 	default:

@@ -39,7 +39,7 @@ func (s *Sender) Watch() *Watcher { return &Watcher{sender: s, holds: map[string
 // Happened implements scaler.Observer.
 func (w *Watcher) Happened(event api.Event) {
 	switch {
-	case event.Kind == api.Scaled:
+	case event.Kind == api.Scaled, event.Kind == api.PoolChanged:
 		if !w.sender.enqueue(message{Event: event}) {
 			w.sender.drop("the queue is full")
 		}
@@ -66,6 +66,7 @@ func (w *Watcher) Decided(service *model.Service, _ *decision.Input, d *decision
 type Outside struct {
 	Sources  func() []api.Source
 	Gateways func() []api.Gateway
+	Pools    func() []api.Pool
 }
 
 // Run follows the problems until the context ends.
@@ -100,6 +101,11 @@ func (w *Watcher) present(world *model.Snapshot, outside Outside) map[subject]sy
 		if !gateway.Healthy {
 			why := "The gateway does not answer: " + gateway.Error + ". " + gateway.Fix
 			present[subject{problem: ofGateway, gateway: gateway.Node}] = symptom{why: why}
+		}
+	}
+	for _, pool := range outside.Pools() {
+		if pool.Warning {
+			present[subject{problem: ofPool, pool: pool.Name}] = symptom{pool.Reason, pool.Why + " " + pool.Fix}
 		}
 	}
 	w.mu.Lock()

@@ -16,6 +16,7 @@ import (
 	"github.com/waggle/waggle/controller/internal/history"
 	"github.com/waggle/waggle/controller/internal/model"
 	"github.com/waggle/waggle/controller/internal/monitor/metrics"
+	"github.com/waggle/waggle/controller/internal/nodes"
 	"github.com/waggle/waggle/controller/internal/outlier"
 	"github.com/waggle/waggle/controller/internal/scaler"
 	"github.com/waggle/waggle/controller/internal/source/report"
@@ -36,6 +37,7 @@ type Leader struct {
 	Writer    *writer.Writer
 	Reports   *report.Store
 	Gateways  *hub.Hub
+	Nodes     *nodes.Manager
 	Replacer  *outlier.Replacer
 	Lease     *lease.Lease
 	Keys      *keys.Cache

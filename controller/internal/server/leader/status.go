@@ -25,7 +25,7 @@ func (l *Leader) Status(ctx context.Context) (api.Status, error) {
 		Services: view.Services, TotalReplicas: view.Total, MaxTotalReplicas: l.Scaler.MaxTotal,
 		LabelProblems: labelProblems(world, l.traefik.Findings(world)), NodesWithoutAgent: nodesWithoutAgent(world),
 		Overrides: overrides.InForce(now), Sources: l.Sources(world), Reports: l.Reports.Status(), Warnings: []string{},
-		Defaults: l.Defaults.Pairs(), ContainerLabels: l.Defaults.ReadsContainerLabels(),
+		Pools: l.Nodes.Standing(), Defaults: l.Defaults.Pairs(), ContainerLabels: l.Defaults.ReadsContainerLabels(),
 	}
 	if len(status.NodesWithoutAgent) > 0 {
 		status.AgentFix = "`waggle doctor` finds the cause, which is most often that the node lacks the image."
@@ -72,7 +72,7 @@ func (l *Leader) faults() []error {
 		// A database's error can have several lines.
 		faults = append(faults, fmt.Errorf("the history is not being written: %.400s", strings.Join(strings.Fields(fault.Error()), " ")))
 	}
-	return append(faults, l.Replacer.Warnings()...)
+	return slices.Concat(faults, l.Replacer.Warnings(), l.Nodes.Warnings())
 }
 
 func labelProblems(world *model.Snapshot, fronted map[string]traefik.Findings) []api.LabelProblems {

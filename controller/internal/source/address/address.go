@@ -32,7 +32,7 @@ type Kind struct {
 	Serves func(*policy.Signal) bool
 	// Yields, if set, says of such a signal that any other kind which serves it comes first.
 	Yields func(*policy.Signal) bool
-	// Configure checks an entry and connects nothing. Its error must show no secret.
+	// Configure, if set, checks an entry and connects nothing. Its error must show no secret.
 	Configure func(*Source, Options) (Settings, error)
 }
 
@@ -65,7 +65,9 @@ type Source struct {
 	// TLS is for every connection of the source whose scheme asks for it. It names no server.
 	TLS *tls.Config
 	// UsesTLS follows the scheme. Configure sets it too, if an option adds a connection with TLS.
-	UsesTLS  bool
+	UsesTLS bool
+	// A Kind with a Configure has Settings, and any other the Options.
+	Options  Options
 	Settings Settings
 }
 

@@ -15,23 +15,28 @@ import (
 // The error joins the faults of all entries. The list is good even so: a faulty entry keeps its
 // place, with its Fault, so that its signals are not read from another source in its stead.
 func (kinds Kinds) Parse(text string, readFile func(path string) (string, error)) ([]Source, error) {
+	return kinds.ParseAs("source", text, readFile)
+}
+
+// ParseAs is Parse for any list of that form. Its errors call an entry by the noun.
+func (kinds Kinds) ParseAs(noun, text string, readFile func(path string) (string, error)) ([]Source, error) {
 	entries := split(text)
 	var sources []Source
 	for i := 0; i < len(entries); i++ {
 		if len(sources) == maxSources {
-			sources = append(sources, Source{Name: numbered(maxSources), Fault: fmt.Errorf("there are too many sources: the limit is %d", maxSources)})
+			sources = append(sources, Source{Name: numbered(maxSources), Fault: fmt.Errorf("there are too many %ss: the limit is %d", noun, maxSources)})
 			break
 		}
-		source := kinds.parseEntry(entries[i], sources, readFile)
+		source := kinds.parseEntry(noun, entries[i], sources, readFile)
 		if last := len(sources) - 1; source.Fault != nil && last >= 0 && kinds.isStrayPart(entries[i]) {
 			// Without that part, the source before it would read other keys or miss running jobs.
 			before := sources[last]
-			sources[last] = Source{Name: before.Name, Kind: before.Kind, Fault: cmp.Or(before.Fault, fmt.Errorf("source %s: %w", before.Name, errParted))}
+			sources[last] = Source{Name: before.Name, Kind: before.Kind, Fault: cmp.Or(before.Fault, fmt.Errorf("%s %s: %w", noun, before.Name, errParted))}
 			continue
 		}
 		cut := isCut(text, entries, i)
 		if cut && source.Name != numbered(len(sources)) {
-			source = kinds.faulty(source.Name, entries[i], fmt.Errorf("source %s: %w", source.Name, errMalformed))
+			source = kinds.faulty(source.Name, entries[i], fmt.Errorf("%s %s: %w", noun, source.Name, errMalformed))
 		}
 		sources = append(sources, source)
 		// What follows may be the rest of a password, up to the next NAME=scheme://.
@@ -70,18 +75,18 @@ func isCut(text string, entries []string, i int) bool {
 // numbered names the source at an index, where its own name cannot be used.
 func numbered(index int) string { return fmt.Sprint("#", index+1) }
 
-func (kinds Kinds) parseEntry(entry string, earlier []Source, readFile func(string) (string, error)) Source {
+func (kinds Kinds) parseEntry(noun, entry string, earlier []Source, readFile func(string) (string, error)) Source {
 	name, address, named := strings.Cut(entry, "=")
 	name = strings.ToLower(strings.TrimLeft(name, `"'`))
 	if !named || !regexp.MustCompile(`^[\w.-]{1,64}$`).MatchString(name) {
-		return kinds.faulty(numbered(len(earlier)), entry, fmt.Errorf("source %d has no name: %w", len(earlier)+1, errNameless))
+		return kinds.faulty(numbered(len(earlier)), entry, fmt.Errorf("%s %d has no name: %w", noun, len(earlier)+1, errNameless))
 	}
 	if slices.ContainsFunc(earlier, func(s Source) bool { return s.Name == name }) {
-		return kinds.faulty(numbered(len(earlier)), entry, fmt.Errorf("source %s: the name is used twice", name))
+		return kinds.faulty(numbered(len(earlier)), entry, fmt.Errorf("%s %s: the name is used twice", noun, name))
 	}
 	source, err := kinds.parseAddress(strings.Trim(address, `"'`), readFile)
 	if err != nil {
-		return kinds.faulty(name, entry, fmt.Errorf("source %s: %w", name, err))
+		return kinds.faulty(name, entry, fmt.Errorf("%s %s: %w", noun, name, err))
 	}
 	source.Name = name
 	return source

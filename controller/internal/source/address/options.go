@@ -69,6 +69,10 @@ func (s *Source) configure(readFile func(string) (string, error)) error {
 		}
 		s.URL.User = url.UserPassword(s.URL.User.Username(), text)
 	}
+	if s.Kind.Configure == nil {
+		s.Options = options
+		return s.readTLS(options)
+	}
 	settings, err := s.Kind.Configure(s, options)
 	s.Settings = settings
 	return errors.Join(err, s.readTLS(options))

@@ -32,6 +32,10 @@ const (
 	Info           Route = "GET /info"
 	Events         Route = "GET /events"
 	ListNodes      Route = "GET /nodes"
+	InspectNode    Route = "GET /nodes/{id}"
+	UpdateNode     Route = "POST /nodes/{id}/update"
+	RemoveNode     Route = "DELETE /nodes/{id}"
+	InspectSwarm   Route = "GET /swarm"
 	ListTasks      Route = "GET /tasks"
 	ListServices   Route = "GET /services"
 	InspectService Route = "GET /services/{id}"
@@ -136,7 +140,8 @@ func (e *Engine) api(n *node) http.Handler {
 		Info: e.info, Events: e.events, ListNodes: e.listNodes, ListTasks: e.listTasks, Stats: e.stats,
 		ListServices: e.listServices, InspectService: e.inspectService, UpdateService: e.updateService,
 		ListConfigs: e.listConfigs, InspectConfig: e.inspectConfig, CreateConfig: e.createConfig,
-		UpdateConfig: e.updateConfig, RemoveConfig: e.removeConfig,
+		UpdateConfig: e.updateConfig, RemoveConfig: e.removeConfig, InspectSwarm: e.inspectSwarm,
+		InspectNode: e.onNode(e.inspectNode), UpdateNode: e.onNode(e.updateNode), RemoveNode: e.onNode(e.removeNode),
 	} {
 		serve := func(w http.ResponseWriter, r *http.Request) {
 			call := Call{route, n.name, r.PathValue("id"), strings.TrimPrefix(r.PathValue("version"), "v")}
@@ -231,19 +236,4 @@ func (e *Engine) info(r request) (int, any) {
 		swarm = object{"LocalNodeState": "inactive"}
 	}
 	return http.StatusOK, object{"Name": r.node.name, "ServerVersion": "29.8.0", "Swarm": swarm}
-}
-
-func (e *Engine) listNodes(request) (int, any) {
-	nodes := make(encoded, len(e.nodes))
-	for i, n := range e.nodes {
-		nodes[i] = n.listed.get(look{}, func() any {
-			return object{
-				"ID":          n.id(),
-				"Description": object{"Hostname": n.name},
-				"Spec":        object{"Role": strings.TrimRight(n.name, "0123456789"), "Availability": "active"},
-				"Status":      object{"State": "ready", "Addr": n.address},
-			}
-		})
-	}
-	return http.StatusOK, nodes
 }

@@ -32,16 +32,19 @@ type Options struct {
 	Managers   int
 	Workers    int
 	APIVersion string
+	// NodeCPUs, if set, is each node's size. Tasks are then placed by their reservations, and nodes can be drained.
+	NodeCPUs float64
 	// NoSwarm makes every engine say that it is not part of a Swarm.
 	NoSwarm bool
 }
 
 // Engine is the whole Swarm. Each node has a socket of its own.
 type Engine struct {
-	dir     string
-	noSwarm bool
-	began   time.Time
-	nodes   []*node
+	dir      string
+	noSwarm  bool
+	nodeCPUs int64 // in billionths
+	began    time.Time
+	nodes    []*node
 	// port is held on 127.0.0.1, so that no other Engine picks the same one.
 	port    net.Listener
 	serving sync.WaitGroup
@@ -71,6 +74,12 @@ type node struct {
 	mute    bool
 	delay   time.Duration
 	listed  memo
+
+	availability  string
+	labels        map[string]string
+	down, removed bool
+	version       uint64
+	writes        int
 }
 
 func (n *node) id() string { return "id-" + n.name }
@@ -78,7 +87,7 @@ func (n *node) id() string { return "id-" + n.name }
 // New makes a Swarm that listens nowhere. Handler and AgentHandler reach it.
 func New(options Options) *Engine {
 	e := &Engine{
-		noSwarm: options.NoSwarm, began: time.Now(),
+		noSwarm: options.NoSwarm, nodeCPUs: int64(options.NodeCPUs * 1e9), began: time.Now(),
 		version:  cmp.Or(options.APIVersion, "1.56"),
 		services: map[string]*Service{}, containers: map[string]*task{}, configs: map[string]*config{},
 		watchers: map[chan event]bool{}, calls: map[Route]int{},
@@ -123,7 +132,7 @@ func (e *Engine) addNode(role string) *node {
 	}
 	place := len(e.nodes)
 	address := netip.AddrFrom4([4]byte{127, 0, byte(1 + place/250), byte(1 + place%250)})
-	e.nodes = append(e.nodes, &node{name: role + strconv.Itoa(number), manager: role == "manager", address: address})
+	e.nodes = append(e.nodes, &node{name: role + strconv.Itoa(number), manager: role == "manager", address: address, availability: "active"})
 	return e.nodes[place]
 }
 

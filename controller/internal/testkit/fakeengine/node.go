@@ -1,6 +1,7 @@
 package fakeengine
 
 import (
+	"cmp"
 	"maps"
 	"net/http"
 	"slices"
@@ -11,9 +12,35 @@ import (
 
 // Join adds a worker and gives its name. Services that name no nodes can use it,
 // and it gets an agent if all nodes have one. Their Room stays as it is.
-func (e *Engine) Join() (string, error) {
+func (e *Engine) Join() (string, error) { return e.join("") }
+
+// JoinAs is Join for a worker with a hostname of its own.
+func (e *Engine) JoinAs(name string) error {
+	_, err := e.join(name)
+	return err
+}
+
+// Knows says whether a node of that name has ever joined.
+func (e *Engine) Knows(name string) bool {
+	defer e.lock()()
+	return slices.ContainsFunc(e.nodes, func(n *node) bool { return n.name == name })
+}
+
+// Carries says whether a node has a task of a replicated service.
+func (e *Engine) Carries(name string) bool {
+	defer e.lock()()
+	for _, t := range e.containers {
+		if t.node.name == name && !t.service.global {
+			return true
+		}
+	}
+	return false
+}
+
+func (e *Engine) join(name string) (string, error) {
 	unlock := e.lock()
 	n := e.addNode("worker")
+	n.name = cmp.Or(name, n.name)
 	for _, id := range slices.Sorted(maps.Keys(e.services)) {
 		if s := e.services[id]; s.anywhere {
 			s.nodes = append(slices.Clip(s.nodes), n)

@@ -120,6 +120,7 @@ type facts struct {
 	global                       bool
 	replicas                     int
 	cpuLimit                     float64
+	reserved                     int64
 	template                     json.RawMessage // as tasks show it
 	image                        string
 	restart                      string // the restart policy's condition
@@ -134,7 +135,7 @@ func factsOf(spec json.RawMessage) (facts, error) {
 		UpdateConfig, RollbackConfig *Rolling
 	}
 	var template struct {
-		Resources     struct{ Limits struct{ NanoCPUs int64 } }
+		Resources     struct{ Limits, Reservations struct{ NanoCPUs int64 } }
 		ContainerSpec struct{ Image string }
 		RestartPolicy struct {
 			Condition string
@@ -148,7 +149,8 @@ func factsOf(spec json.RawMessage) (facts, error) {
 	f := facts{
 		global: outer.Mode.Replicated == nil, cpuLimit: float64(template.Resources.Limits.NanoCPUs) / 1e9,
 		template: Apply(outer.TaskTemplate, Set(nil, "Runtime")), image: template.ContainerSpec.Image,
-		restart: template.RestartPolicy.Condition, restartDelay: template.RestartPolicy.Delay,
+		reserved: template.Resources.Reservations.NanoCPUs,
+		restart:  template.RestartPolicy.Condition, restartDelay: template.RestartPolicy.Delay,
 		updateConfig: outer.UpdateConfig, rollbackConfig: outer.RollbackConfig,
 	}
 	if !f.global {

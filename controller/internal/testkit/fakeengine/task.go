@@ -71,6 +71,7 @@ func (s *Service) converge() {
 	}
 	s.grow(s.wanted())
 	s.advance()
+	s.engine.reschedule()
 }
 
 func (s *Service) replaceAll(now time.Time) {
@@ -141,6 +142,11 @@ func (s *Service) shrink(count int) {
 	now := time.Now()
 	for len(s.tasks) > count {
 		place := len(s.tasks) - 1
+		for i, t := range slices.Backward(s.tasks) {
+			if s.crowding(t) > s.crowding(s.tasks[place]) {
+				place = i
+			}
+		}
 		for i, t := range s.tasks {
 			if !t.running(now) && t.replaces == nil {
 				place = i
@@ -180,7 +186,9 @@ func (s *Service) newTask(place, slot int, wait time.Duration) *task {
 }
 
 func (s *Service) assign(t *task, start time.Time) {
-	t.node = s.nodes[(s.firstNode+t.slot-1)%len(s.nodes)]
+	if t.node = s.choose(t); t.node == nil {
+		return
+	}
 	t.startsAt, t.runsAt, t.cpuNanos = start, start.Add(s.startDelay), bootNanos
 	s.engine.containers[t.container] = t
 }

@@ -59,13 +59,14 @@ type journal struct {
 }
 
 // tally says how much a run put to the test.
-type tally struct{ growths, shrinks, warnings, terms int }
+type tally struct{ growths, shrinks, warnings, terms, machines int }
 
 func (t *tally) add(other tally) {
 	t.growths += other.growths
 	t.shrinks += other.shrinks
 	t.warnings += other.warnings
 	t.terms += other.terms
+	t.machines += other.machines
 }
 
 func (j *journal) change(edit func()) {

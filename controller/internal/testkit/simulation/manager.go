@@ -66,10 +66,14 @@ func (w *world) start(m *manager) {
 	if err != nil {
 		panic(err)
 	}
+	pools, err := controller.ParsePools(w.pools, nil)
+	if err != nil {
+		panic(err)
+	}
 	encoder := zapcore.NewJSONEncoder(zapcore.EncoderConfig{MessageKey: "msg", LevelKey: "level", EncodeLevel: zapcore.LowercaseLevelEncoder})
 	config := controller.Config{
 		DockerHost: "unix:///simulation/" + m.name, Listen: m.address + ":7070", InternalListen: m.address + ":7071",
-		Token: token, Sources: sources,
+		Token: token, Sources: sources, Pools: pools,
 		Log: zap.New(zapcore.NewCore(encoder, zapcore.AddSync(&logReader{w, m.name, p}), zap.InfoLevel)),
 	}
 	ctx, stop := context.WithCancel(network.With(w.ctx, p.plug))
@@ -109,6 +113,9 @@ func (r *logReader) Write(text []byte) (int, error) {
 	said := strings.Join(strings.Fields(fmt.Sprint(l.Level, " ", l.Msg, " ", l.Reason, " ", l.Concern, " ", l.Why, " ", l.Error)), " ")
 	r.world.journal.note(l.Service, "  %s: %s", r.node, said)
 	r.world.checkLine(l)
+	if strings.Contains(string(text), fake.WorkerToken) {
+		r.world.journal.broke(leakedToken, "", "%s", text)
+	}
 
 	r.process.mu.Lock()
 	defer r.process.mu.Unlock()

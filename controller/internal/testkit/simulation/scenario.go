@@ -40,7 +40,7 @@ func (w *world) plan(d dice, happen func(dice)) {
 
 // build makes the Swarm, and has its controllers start with the run.
 func (w *world) build(managers int) {
-	w.engine = fake.New(fake.Options{Managers: managers, Workers: workers})
+	w.engine = fake.New(fake.Options{Managers: managers, Workers: workers, NodeCPUs: w.nodeCPUs})
 	w.network = newSwitchboard()
 	w.network.connect(promHost, http.HandlerFunc(w.servePrometheus))
 	if err := w.engine.StartAgents(); err != nil {

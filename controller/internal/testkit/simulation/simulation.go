@@ -17,7 +17,7 @@ import (
 	fake "github.com/waggle/waggle/controller/internal/testkit/fakeengine"
 )
 
-// length is how much virtual time a run covers. The world moves, and is judged, once a second.
+// length is how much virtual time a run usually covers. The world moves, and is judged, once a second.
 const length = 30 * time.Minute
 
 // world is one run. It belongs to the goroutine that plays it, apart from what truth guards.
@@ -31,6 +31,11 @@ type world struct {
 	managers []*manager
 	services []*service
 	agenda   []event
+	// stride is the time between the steps of its length.
+	length, stride time.Duration
+	// pools is its WAGGLE_POOLS.
+	pools    string
+	nodeCPUs float64
 	// chores are the goroutines of controllers and operators.
 	chores sync.WaitGroup
 
@@ -69,13 +74,13 @@ type event struct {
 func play(t *testing.T, seed uint64, set func(*world, dice)) (result *journal) {
 	synctest.Test(t, func(t *testing.T) {
 		ctx, stop := context.WithCancel(t.Context())
-		w := &world{ctx: ctx, seed: seed, began: time.Now(), deadAgents: map[string]int{}}
+		w := &world{ctx: ctx, seed: seed, began: time.Now(), length: length, stride: time.Second, deadAgents: map[string]int{}}
 		w.journal = &journal{began: w.began}
 		w.upsetAt = w.began
 		set(w, newDice(seed))
-		for elapsed := time.Duration(0); elapsed < length; elapsed += time.Second {
+		for elapsed := time.Duration(0); elapsed < w.length; elapsed += w.stride {
 			w.step(elapsed)
-			time.Sleep(time.Until(w.began.Add(elapsed + time.Second)))
+			time.Sleep(time.Until(w.began.Add(elapsed + w.stride)))
 		}
 		synctest.Wait()
 		w.journal.close()
@@ -104,13 +109,15 @@ func (w *world) step(elapsed time.Duration) {
 	}
 }
 
-// at plans an event, for a whole second of the run.
+// at plans an event, for a step of the run.
 func (w *world) at(when time.Duration, do func()) {
-	w.agenda = append(w.agenda, event{when.Truncate(time.Second), do})
+	w.agenda = append(w.agenda, event{when.Truncate(w.stride), do})
 }
 
 // after plans an event from within another.
-func (w *world) after(wait time.Duration, do func()) { w.at(time.Since(w.began)+wait, do) }
+func (w *world) after(wait time.Duration, do func()) {
+	w.at(time.Since(w.began)+max(wait, w.stride), do)
+}
 
 // dice draw the scenario.
 type dice struct{ *rand.Rand }

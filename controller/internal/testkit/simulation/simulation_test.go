@@ -12,34 +12,42 @@ var (
 	first    = flag.Uint64("first", 1, "the first seed")
 	last     = flag.Uint64("last", 0, "the last seed; 0 runs as many as fit in the budget")
 	stride   = flag.Uint64("stride", 1, "run every so many seeds")
-	budget   = flag.Duration("budget", 50*time.Second, "real time after which no seed is begun, without -last")
+	budget   = flag.Duration("budget", 20*time.Second, "real time after which no seed is begun, without -last")
 	timeline = flag.Bool("timeline", false, "print the whole timeline of each seed")
 )
 
 func TestEverySeedKeepsTheRules(t *testing.T) {
+	if seeds, sum := playSeeds(t, draw); seeds >= 5 && (sum.growths == 0 || sum.shrinks == 0) {
+		t.Error("the controllers did not scale both out and in, so the rules were not put to the test")
+	}
+}
+
+func TestEverySeedKeepsTheRulesOfPools(t *testing.T) {
+	if seeds, sum := playSeeds(t, drawPool); seeds >= 5 && sum.machines == 0 {
+		t.Error("no machine was made, so the rules were not put to the test")
+	}
+}
+
+func playSeeds(t *testing.T, scenario func(*world, dice)) (seeds int, sum tally) {
 	// A run's live heap is a few megabytes, so by default most of its time goes to collecting.
 	defer debug.SetGCPercent(debug.SetGCPercent(1000))
-	var sum tally
-	began, seeds := time.Now(), 0
+	began := time.Now()
 	for seed := *first; seed <= *last || (*last == 0 && time.Since(began) < *budget); seed += *stride {
-		run := play(t, seed, draw)
+		run := play(t, seed, scenario)
 		seeds++
 		sum.add(run.tally)
 		for _, v := range run.violations {
 			t.Errorf("seed %d: %s", seed, v)
 		}
 		if *timeline {
-			t.Logf("timeline of seed %d:\n%s", seed, run.timeline("", length))
+			t.Logf("timeline of seed %d:\n%s", seed, run.timeline("", poolLength))
 		} else if len(run.violations) > 0 {
 			v := run.violations[0]
 			t.Logf("timeline of seed %d:\n%s", seed, run.timeline(v.service, v.at))
 		}
 	}
-	t.Logf("%d seeds of %v in %v: %d growths, %d scale-ins, %d warnings, %d terms of leadership",
-		seeds, length, time.Since(began).Round(time.Second), sum.growths, sum.shrinks, sum.warnings, sum.terms)
-	if seeds >= 5 && (sum.growths == 0 || sum.shrinks == 0) {
-		t.Error("the controllers did not scale both out and in, so the rules were not put to the test")
-	}
+	t.Logf("%d seeds in %v: %+v", seeds, time.Since(began).Round(time.Second), sum)
+	return seeds, sum
 }
 
 // A dry run neither writes nor warns, which from outside is a stall.

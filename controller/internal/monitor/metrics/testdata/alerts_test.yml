@@ -91,3 +91,16 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, node: n1}
             exp_annotations: {summary: "The gateway on n1 does not answer the leader, so its requests wake no service."}
+
+  - name: a pool's warning lasts, though its reason changes
+    interval: 1m
+    input_series:
+      - {series: 'waggle_pool_warning{pool="burst",reason="provider_failing"}', values: 1 1 1 stale}
+      - {series: 'waggle_pool_warning{pool="burst",reason="stopped"}', values: _ _ _ 1 1 1}
+    alert_rule_test:
+      - {eval_time: 4m, alertname: WagglePoolNeedsAttention, exp_alerts: []}
+      - eval_time: 5m
+        alertname: WagglePoolNeedsAttention
+        exp_alerts:
+          - exp_labels: {severity: warning, pool: burst}
+            exp_annotations: {summary: "Pool burst needs attention; waggle nodes has the cause and the fix."}

@@ -3,6 +3,7 @@
 import { get, lapsed, poll, signedIn, signIn, signOut } from './api.js';
 import { h, show } from './dom.js';
 import { moment } from './format.js';
+import { nodesView } from './nodes.js';
 import { overview } from './overview.js';
 import { route } from './route.js';
 import { serviceView } from './service.js';
@@ -42,17 +43,17 @@ async function readStatus(overtaken) {
 
 function navigate() {
   if (!live.status) return;
-  const { service } = route();
-  if (shown?.service !== service) {
+  const { service, nodes } = route();
+  if (shown?.service !== service || shown.nodes !== nodes) {
     shown?.view.leave?.();
     shown?.life.abort();
     const life = new AbortController();
-    const view = service ? serviceView(service, live, life.signal) : overview(live, life.signal);
+    const view = service ? serviceView(service, live, life.signal) : (nodes ? nodesView : overview)(live, life.signal);
     main.replaceChildren(view.element);
     if (shown) main.focus({ preventScroll: true });
     scrollTo(0, 0);
-    document.title = service ? `${service} · Waggle` : 'Waggle';
-    shown = { service, life, view };
+    document.title = [service, nodes && 'Nodes', 'Waggle'].filter(Boolean).join(' · ');
+    shown = { service, nodes, life, view };
     view.draw();
     view.enter?.();
   } else {
@@ -66,7 +67,7 @@ function start(reason) {
   shown = live.status = null;
   showHealth('');
   show(pulse);
-  signOutButton.hidden = !signedIn();
+  for (const control of [signOutButton, document.getElementById('nodes')]) control.hidden = !signedIn();
   if (!signedIn()) {
     document.title = 'Sign in · Waggle';
     main.replaceChildren(signInView(reason || lapsed()));

@@ -7,6 +7,7 @@ import { bySchedule, count, iso, overrideText, scopeText, span, words } from './
 import { meter, sparkline, state, stateText } from './parts.js';
 import { advice, problemList, problems } from './problems.js';
 import { link, rememberSearch, route } from './route.js';
+import { savingsTile } from './savings.js';
 
 const moreRows = 100;
 const fewProblems = 6;
@@ -25,7 +26,7 @@ export function overview(live, signal) {
     draw();
   } });
   const [summary, attention, list, outcome] = [h('p.muted'), h('div.stack'), h('div.stack'), outcomeLine(live)];
-  const element = h('div.stack', h('div.heading', h('div', h('h1', 'Services'), summary), search), outcome.element, attention, list);
+  const element = h('div.stack', h('div.heading', h('div', h('h1', 'Services'), summary), search), outcome.element, attention, list, savingsTile(live, signal));
 
   const more = (name, total) => total > limits[name] && h('button.quiet.more', { 'data-key': 'more', onclick() {
     limits[name] += moreRows;
@@ -33,7 +34,7 @@ export function overview(live, signal) {
   } }, `Show more (${(total - limits[name]).toLocaleString()} left)`);
 
   function draw() {
-    if (route().service) return; // the address is already the next view's
+    if (route().service || route().nodes) return; // the address is already the next view's
     const { status } = live;
     const query = route().params.q ?? '';
     if (search.value !== query) search.value = query;

@@ -41,6 +41,7 @@ export function problems(status) {
   return [
     ...status.warnings.map((text) => ({ kind: 'Controller', text })),
     ...sources,
+    ...(status.pools ?? []).filter((p) => p.warning).map((p) => ({ kind: 'Pool', subject: p.name, text: p.why, fix: p.fix })),
     ...(status.gateways ?? []).filter((g) => !g.healthy).map((g) => ({ kind: 'Gateway', subject: g.node, text: `Does not answer: ${g.error}.`, fix: g.fix })),
     ...agents, ...shared, ...labels(status, 'Wrong label', 'problems'), ...slowTasks(status), ...labels(status, 'Ignored label', 'hints'),
   ].map((entry) => ({ services: [], ...entry }));

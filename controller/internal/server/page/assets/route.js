@@ -1,11 +1,12 @@
 // The address holds all that is on view, so that it can be shared:
 //   #/?q=shop
+//   #/nodes
 //   #/service/NAME?range=6h  or  ?from=TIME&to=TIME,  and for a selection  &at=TIME&kind=scaled
 
 export function route() {
   const [path, query] = location.hash.slice(1).split('?');
   const name = path.match(/^\/service\/(.+)/)?.[1] ?? '';
-  return { service: decode(name), params: Object.fromEntries(new URLSearchParams(query)) };
+  return { service: decode(name), nodes: path === '/nodes', params: Object.fromEntries(new URLSearchParams(query)) };
 }
 
 function decode(name) {

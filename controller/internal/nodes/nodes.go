@@ -1,0 +1,210 @@
+// Package nodes adds and removes the machines of the pools. Package plan decides; this reads the Swarm
+// for it, stores its next state, and only then does what that state asks. So a new leader carries on from any step.
+package nodes
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/waggle/waggle/controller/internal/model"
+	"github.com/waggle/waggle/controller/internal/nodes/plan"
+	"github.com/waggle/waggle/controller/internal/nodes/provider"
+	"github.com/waggle/waggle/controller/internal/scaler"
+	"github.com/waggle/waggle/controller/internal/state/override"
+	"github.com/waggle/waggle/controller/internal/swarm"
+	"github.com/waggle/waggle/controller/internal/wait"
+	"github.com/waggle/waggle/pkg/api"
+)
+
+// A round lists every task, so a large Swarm has fewer. They come sooner while anything is under way.
+const (
+	busyEvery, busyPerTask = time.Second, time.Millisecond
+	calmEvery, calmPerTask = 10 * time.Second, 3 * time.Millisecond
+)
+
+// Parts are what a Manager works with.
+type Parts struct {
+	Pools     []provider.Pool
+	Docker    *swarm.Client
+	Model     *model.Reconciler
+	Scaler    *scaler.Scaler
+	Overrides *override.Store
+	// Permit fails unless this controller leads.
+	Permit    func(context.Context) error
+	AgentPort int
+	// Happened takes an event to the history, the metrics and the webhook.
+	Happened func(api.Event)
+	Log      *zap.Logger
+}
+
+// Manager lasts for one term of leadership.
+type Manager struct {
+	Parts
+	suppliers map[string]*supplier
+	changed   wait.Signal
+	report    atomic.Pointer[api.Nodes]
+	fault     atomic.Pointer[error]
+	// surveying lets one survey run at a time where no loop does.
+	surveying wait.Mutex
+
+	// The rest belongs to Run.
+	planner plan.Planner
+	meter   *meter
+	told    map[string]string // by pool
+}
+
+// New calls nothing until Run.
+func New(parts Parts) *Manager {
+	m := &Manager{Parts: parts, suppliers: map[string]*supplier{}, changed: wait.NewSignal(), meter: newMeter(parts.AgentPort), told: map[string]string{}}
+	for _, pool := range parts.Pools {
+		if pool.Fault == "" {
+			m.suppliers[pool.Name] = &supplier{provider: pool.Provider, permit: parts.Permit, join: m.join, news: wait.NewSignal()}
+		}
+	}
+	return m
+}
+
+// Run works until the context ends. With no pool, and no machine left of one, it returns at once.
+func (m *Manager) Run(ctx context.Context) {
+	if len(m.Pools) == 0 {
+		if was, err := load(ctx, m.Docker); err != nil || len(was.Machines) == 0 {
+			return
+		}
+	}
+	defer m.meter.client.CloseIdleConnections()
+	var suppliers sync.WaitGroup
+	defer suppliers.Wait()
+	for _, s := range m.suppliers {
+		suppliers.Go(func() { s.run(ctx, m.changed) })
+	}
+	for ctx.Err() == nil {
+		busy, tasks, err := m.round(ctx)
+		if ctx.Err() != nil {
+			return
+		}
+		m.noteFault(err)
+		shortest := max(busyEvery, time.Duration(tasks)*busyPerTask)
+		if busy || err != nil {
+			m.rest(ctx, shortest, shortest)
+		} else {
+			m.rest(ctx, shortest, max(calmEvery, time.Duration(tasks)*calmPerTask))
+		}
+	}
+}
+
+// rest ends early at a provider's news, or when a managed service has replicas without a node.
+func (m *Manager) rest(ctx context.Context, step, whole time.Duration) {
+	for ; whole > 0 && wait.For(ctx, step); whole -= step {
+		select {
+		case <-m.changed:
+			return
+		default:
+		}
+		for _, service := range m.Model.Snapshot().Services {
+			if service.Unplaceable > 0 && service.Replicated() {
+				return
+			}
+		}
+	}
+}
+
+func (m *Manager) round(ctx context.Context) (busy bool, tasks int, err error) {
+	was, err := load(ctx, m.Docker)
+	if err != nil {
+		return false, 0, err
+	}
+	in, err := m.observe(ctx, m.meter, was.State)
+	if err != nil {
+		return false, 0, err
+	}
+	out := m.planner.Step(in, was.State)
+	if err := was.save(ctx, m.Docker, out.State); err != nil {
+		return false, len(in.Tasks), err
+	}
+	m.report.Store(&out.Report)
+	m.tell(out)
+	m.direct(out, in.Nodes)
+	busy = len(out.State.Moves) > 0 || slices.ContainsFunc(out.State.Machines, func(m plan.Machine) bool { return !m.Settled() })
+	return busy, len(in.Tasks), m.shapeNodes(ctx, out.State, in.Nodes)
+}
+
+// direct tells the scaler and the providers what the state asks of them.
+func (m *Manager) direct(out plan.Output, nodes []plan.Node) {
+	orders := scaler.NodeOrders{Awaited: out.Awaited, Moves: map[string]scaler.Move{}}
+	for _, move := range out.State.Moves {
+		orders.Moves[move.ServiceID] = scaler.Move{From: move.From, To: move.To, Back: move.Back, Node: move.Hostname}
+	}
+	m.Scaler.Order(orders)
+	for pool, s := range m.suppliers {
+		var todo work
+		for _, machine := range out.State.Machines {
+			promoted := slices.ContainsFunc(nodes, func(n plan.Node) bool { return n.ID == machine.NodeID && n.Manager })
+			switch {
+			case machine.Pool != pool || promoted:
+			case machine.Phase == plan.Asked:
+				todo.create = append(todo.create, machine.Name)
+			case machine.Phase == plan.Deleting:
+				todo.remove = append(todo.remove, machine.Name)
+			}
+		}
+		s.assign(todo)
+	}
+}
+
+// shapeNodes brings our nodes in line with their machines' phases.
+func (m *Manager) shapeNodes(ctx context.Context, state plan.State, nodes []plan.Node) (faults error) {
+	for _, machine := range state.Machines {
+		i := slices.IndexFunc(nodes, func(n plan.Node) bool { return n.ID == machine.NodeID })
+		if i < 0 || nodes[i].Manager {
+			continue
+		}
+		node, availability, labels := nodes[i], machine.Availability(), m.labelsOf(machine.Pool)
+		maps.DeleteFunc(labels, func(key, _ string) bool { _, set := node.Labels[key]; return set })
+		var err error
+		switch {
+		case machine.Phase == plan.Leaving:
+			err = m.Docker.RemoveWorker(ctx, node.ID)
+		case len(labels) > 0 || (availability != "" && availability != node.Availability):
+			err = m.Docker.UpdateWorker(ctx, node.ID, availability, labels)
+			m.Model.Touch("")
+		}
+		if err != nil && !errors.Is(err, swarm.ErrConflict) && !errors.Is(err, swarm.ErrNotFound) {
+			faults = errors.Join(faults, fmt.Errorf("change node %s: %w", node.Hostname, err))
+		}
+	}
+	return faults
+}
+
+func (m *Manager) labelsOf(name string) map[string]string {
+	if i := slices.IndexFunc(m.Pools, func(p provider.Pool) bool { return p.Name == name }); i >= 0 {
+		return m.Pools[i].NodeLabels()
+	}
+	return nil
+}
+
+// join is read for each machine, since the token may have been rotated.
+func (m *Manager) join(ctx context.Context) (join provider.Join, err error) {
+	for _, node := range m.Model.Snapshot().Nodes {
+		if node.JoinAddress != "" {
+			join.Managers = append(join.Managers, node.JoinAddress)
+		}
+	}
+	slices.Sort(join.Managers)
+	join.Token, err = m.Docker.WorkerToken(ctx)
+	return join, err
+}
+
+func (m *Manager) noteFault(err error) {
+	if was := cmp.Or(m.fault.Swap(&err), new(error)); err != nil && *was == nil {
+		m.Log.Warn("nodes not managed", zap.Error(err))
+	}
+}

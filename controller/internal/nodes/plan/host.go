@@ -1,0 +1,104 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/waggle/waggle/controller/internal/swarm"
+)
+
+// A node is full at the first pair of shares, and takes a moved task up to the second. The
+// distance keeps a removal from bringing the next addition.
+const (
+	fullCPU, fullMemory   = 0.85, 0.9
+	roomyCPU, roomyMemory = 0.7, 0.8
+)
+
+// host is a node, or one that could be, with the tasks that it has or would get.
+type host struct {
+	Node
+	machine        *Machine // nil for a node that is not ours
+	reserved, used swarm.Resources
+	tasks          []*Task
+	// closed is true once the plan has it going.
+	closed bool
+}
+
+func (h *host) open() bool { return h.Offer != "" && !h.closed }
+
+func (h *host) put(t *Task) {
+	h.tasks = append(h.tasks, t)
+	h.reserved, h.used = h.reserved.Plus(t.Service.Reserved), h.used.Plus(t.Used)
+}
+
+// takeBack undoes the last put.
+func (h *host) takeBack() {
+	t := h.tasks[len(h.tasks)-1]
+	h.tasks = h.tasks[:len(h.tasks)-1]
+	h.reserved, h.used = h.reserved.Minus(t.Service.Reserved), h.used.Minus(t.Used)
+}
+
+func (h *host) hasRoom(need swarm.Resources) bool {
+	free := h.Size.Minus(h.reserved)
+	return (need.NanoCPUs == 0 || need.NanoCPUs <= free.NanoCPUs) && (need.MemoryBytes == 0 || need.MemoryBytes <= free.MemoryBytes)
+}
+
+// takes says whether Swarm could place a task of the service here.
+func (h *host) takes(s *Service) bool {
+	if s.Generic || !h.hasRoom(s.Reserved) || !s.Admits(&h.Node.Node) {
+		return false
+	}
+	if s.MaxPerNode == 0 && len(s.HostPorts) == 0 {
+		return true
+	}
+	siblings := 0
+	for _, t := range h.tasks {
+		if t.Service == s {
+			siblings++
+		}
+		if slices.ContainsFunc(s.HostPorts, func(port int) bool { return slices.Contains(t.Service.HostPorts, port) }) {
+			return false
+		}
+	}
+	return s.MaxPerNode == 0 || siblings < s.MaxPerNode
+}
+
+// bears says whether the host can carry what a task uses beyond its reservation, which Swarm does not mind.
+func (h *host) bears(t *Task) bool {
+	beyond, after := t.Used.Minus(t.Service.Reserved), h.used.Plus(t.Used)
+	if beyond.NanoCPUs <= 0 && beyond.MemoryBytes <= 0 {
+		return true
+	}
+	return h.Measured &&
+		(beyond.NanoCPUs <= 0 || float64(after.NanoCPUs) <= roomyCPU*float64(h.Size.NanoCPUs)) &&
+		(beyond.MemoryBytes <= 0 || float64(after.MemoryBytes) <= roomyMemory*float64(h.Size.MemoryBytes))
+}
+
+func (h *host) full() bool {
+	return h.Measured && (float64(h.used.NanoCPUs) >= fullCPU*float64(h.Size.NanoCPUs) || float64(h.used.MemoryBytes) >= fullMemory*float64(h.Size.MemoryBytes))
+}
+
+// movable leaves out the tasks of global services, which end with their node.
+func (h *host) movable() []*Task {
+	return slices.DeleteFunc(slices.Clone(h.tasks), func(t *Task) bool { return t.Service.Global })
+}
+
+// largestFirst is the order in which tasks pack well.
+func largestFirst(a, b *Task) int {
+	x, y := a.Service.Reserved, b.Service.Reserved
+	switch {
+	case x.NanoCPUs != y.NanoCPUs:
+		return int(y.NanoCPUs - x.NanoCPUs)
+	case x.MemoryBytes != y.MemoryBytes:
+		return int(y.MemoryBytes - x.MemoryBytes)
+	default:
+		return int(b.Used.NanoCPUs - a.Used.NanoCPUs)
+	}
+}
+
+// first gives the first of the hosts that suits, or nil.
+func first(hosts []*host, suits func(*host) bool) *host {
+	if i := slices.IndexFunc(hosts, suits); i >= 0 {
+		return hosts[i]
+	}
+	return nil
+}

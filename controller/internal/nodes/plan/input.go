@@ -1,0 +1,95 @@
+// Package plan decides which nodes to add and to remove. It has no clock and does no I/O: it takes the
+// Swarm and the stored state, and gives the next state, which says by itself what there is to do.
+package plan
+
+import (
+	"maps"
+	"time"
+
+	"github.com/waggle/waggle/controller/internal/swarm"
+)
+
+// PoolLabel names a node's pool, for constraints. KeepLabel protects a node, or the nodes of a service.
+const (
+	PoolLabel = "waggle.pool"
+	KeepLabel = "waggle.keep"
+)
+
+// Pool is an entry of WAGGLE_POOLS.
+type Pool struct {
+	Name string
+	// Fault says why the entry cannot be used.
+	Fault    string
+	Min, Max int
+	// Idle is how long a node must be spare before it goes, and Join how long a machine may take to become one.
+	Idle, Join time.Duration
+	// Size is zero where it was not given.
+	Size   swarm.Resources
+	Labels map[string]string
+	DryRun bool
+	// Kind changes with whatever may change the machines, so that what was learnt of them is dropped.
+	Kind string
+}
+
+// NodeLabels are those that Waggle gives each of its nodes.
+func (p *Pool) NodeLabels() map[string]string {
+	labels := map[string]string{PoolLabel: p.Name}
+	maps.Copy(labels, p.Labels)
+	return labels
+}
+
+// Input is the world at one moment.
+type Input struct {
+	Now      time.Time
+	Pools    []Pool
+	Nodes    []Node
+	Services map[string]*Service // by ID
+	Tasks    []Task
+	Listings map[string]Listing // by pool
+	// PausedAll stops additions too. Held is a clause on why nothing may be removed, or empty.
+	PausedAll bool
+	Held      string
+}
+
+// Node is a node and what is measured of it.
+type Node struct {
+	swarm.Node
+	Measured bool
+	// Occupied is true while a task on a drained node has yet to end.
+	Occupied bool
+}
+
+// Service is any service of the Swarm, managed or not.
+type Service struct {
+	ID, Name string
+	swarm.Needs
+	Global bool
+	// Managed is true if Waggle may start replicas ahead of a drain.
+	Managed                   bool
+	Wanted, Running, Starting int
+	Grace                     time.Duration
+	Overloaded                bool
+	// Stays is the reason why its tasks must not be moved, or empty.
+	Stays Reason
+}
+
+// Task is a wanted task. One that waits for room has no Node.
+type Task struct {
+	Service *Service
+	Node    string
+	Used    swarm.Resources
+	// NoAddress is true if it waits for its overlay network, and not for room.
+	NoAddress bool
+}
+
+// Listing is what a provider said in its last round of calls.
+type Listing struct {
+	// At is when the last round began in which it gave its list. Zero means that it has given none.
+	At time.Time
+	// Hostnames has every machine, by name. Deleted are those whose deletion it confirmed in that round.
+	Hostnames map[string]string
+	Deleted   map[string]bool
+	// Fault is its latest error, and Refusing true while it fails to add a machine.
+	Fault    string
+	Refusing bool
+}

@@ -1,0 +1,203 @@
+package plan
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/waggle/waggle/controller/internal/swarm"
+)
+
+const (
+	mostFailures = 3
+	// lateCall is the longest that a call to a provider is expected to take effect after it was given up.
+	lateCall   = 5 * time.Minute
+	remembered = time.Hour
+	// lostFor outlasts a reboot.
+	lostFor = 5 * time.Minute
+	// A step of a removal that takes longer than this calls it off.
+	stepPatience = 10 * time.Minute
+	// stopSlack is what a task may take to end, beyond its grace period.
+	stopSlack = time.Minute
+)
+
+// mark is enough of a node's ID to tell it from the others.
+func mark(id string) string { return id[max(0, len(id)-8):] + " " }
+
+func (r *round) enter(m *Machine, phase Phase) { m.Phase, m.Since = phase, r.Now.UTC() }
+
+func (r *round) advanceMachines() {
+	for i := range r.State.Machines {
+		m := &r.State.Machines[i]
+		if h := r.byID[m.NodeID]; h != nil {
+			h.machine = m
+		}
+		if m.Since.After(r.Now) { // by another manager's clock
+			m.Since = r.Now.UTC()
+		}
+	}
+	for i := range r.State.Machines {
+		m := &r.State.Machines[i]
+		if p := r.pools[m.Pool]; p != nil {
+			r.advance(m, p)
+		}
+	}
+	for _, p := range r.pools {
+		if p.Pool.Fault == "" {
+			r.State.Pools[p.Name] = p.PoolRecord
+		}
+	}
+	maps.DeleteFunc(r.State.Pools, func(name string, _ PoolRecord) bool { return r.pools[name] == nil })
+}
+
+func (r *round) advance(m *Machine, p *pool) {
+	hostname, listed := p.Hostnames[m.Name]
+	if m.NodeID == "" && m.Phase != Gone {
+		m.Hostname = cmp.Or(hostname, m.Hostname)
+		r.match(m)
+	}
+	h, age := r.byID[m.NodeID], r.Now.Sub(m.Since)
+	switch m.Phase {
+	case Asked:
+		if listed {
+			r.enter(m, Booting)
+		}
+	case Booting:
+		r.awaitJoin(m, p, h)
+	case Ready, Lost:
+		r.watch(m, p, h, listed)
+	case Closing, Moving, Draining:
+		r.advanceRemoval(m, p, h)
+	case Reopening:
+		if h == nil || h.Manager || h.Availability == swarm.Open {
+			r.enter(m, Ready)
+		}
+	case Deleting:
+		// A machine that was never confirmed may yet come of a call that got no answer.
+		if p.Deleted[m.Name] && !listed && !p.At.Before(m.Since) && (m.Hostname != "" || age > lateCall) {
+			r.enter(m, Leaving)
+		} else if h != nil && h.Manager && listed {
+			r.keep(m, p, "it has been made a manager")
+		}
+	case Leaving:
+		if h == nil || h.Manager {
+			r.tell(p, Removed, -1, "Removed %s, whose machine is gone.", cmp.Or(m.Hostname, m.Name))
+			*m = Machine{Name: m.Name, Pool: m.Pool, Hostname: m.Hostname, Keep: m.Keep}
+			r.enter(m, Gone)
+		}
+	case Gone:
+		if listed && p.At.After(m.Since) {
+			r.revive(m, p)
+		}
+	}
+}
+
+func (r *round) revive(m *Machine, p *pool) {
+	m.Before = r.marks()
+	if m.Keep {
+		r.tell(p, Kept, 1, "The provider lists %s again. It is not deleted, since it was protected or held local data.", m.Name)
+		r.enter(m, Lost)
+		return
+	}
+	r.tell(p, NotNeeded, 1, "Deleting %s again, since the provider has brought it back.", m.Name)
+	r.enter(m, Deleting)
+}
+
+func (r *round) marks() string {
+	var all strings.Builder
+	for _, h := range r.hosts {
+		all.WriteString(mark(h.ID))
+	}
+	return all.String()
+}
+
+// match finds the node that a machine has become: a worker of its hostname, that has joined since it was asked for.
+func (r *round) match(m *Machine) {
+	h := first(r.hosts, func(h *host) bool {
+		return m.Hostname != "" && strings.EqualFold(h.Hostname, m.Hostname) && h.machine == nil && !h.Manager && !strings.Contains(m.Before, mark(h.ID))
+	})
+	if h != nil {
+		m.NodeID, m.Before, h.machine = h.ID, "", m
+	}
+}
+
+func (r *round) awaitJoin(m *Machine, p *pool, h *host) {
+	switch {
+	case h != nil && h.Up:
+		r.tell(p, Joined, 0, "%s has joined, %s after the provider took the order.", m.Hostname, r.Now.Sub(m.Since).Round(time.Second))
+		p.Failures, p.Build = 0, new(h.Build)
+		r.enter(m, Ready)
+		r.fill(m)
+	case p.Pool.Fault == "" && r.Now.Sub(m.Since) > p.Join:
+		p.Failures++
+		r.tell(p, DidNotJoin, 0, "Deleting %s, since no new worker named %q has joined in %s.", m.Name, m.Hostname, p.Join)
+		r.enter(m, Deleting)
+	}
+}
+
+// watch follows a node that is in use. One that stays away is deleted, unless that could cost data.
+func (r *round) watch(m *Machine, p *pool, h *host, listed bool) {
+	switch {
+	case h != nil && h.Up:
+		reason, _ := r.tie(h)
+		m.Keep = reason == Protected || slices.ContainsFunc(h.movable(), func(t *Task) bool { return t.Service.LocalData })
+		if m.Phase == Lost {
+			r.enter(m, Ready)
+		}
+	case m.Phase == Ready:
+		r.enter(m, Lost)
+	case r.Now.Sub(m.Since) < max(p.Idle, lostFor), p.At.Before(m.Since), m.Keep && listed, h != nil && h.Manager:
+	case p.DryRun, r.PausedAll, r.removing():
+	case m.Keep:
+		r.enter(m, Leaving) // with no call to delete it, since the list that lacks it may be wrong
+	default:
+		r.tell(p, NodeLost, 0, "Deleting %s, whose node has been away for %s.", m.Hostname, r.Now.Sub(m.Since).Round(time.Second))
+		r.enter(m, Deleting)
+	}
+}
+
+// removing says whether a node is on its way out. Machines that never joined do not count.
+func (r *round) removing() bool {
+	return slices.ContainsFunc(r.State.Machines, func(m Machine) bool { return m.NodeID != "" && !m.Settled() && !m.coming() })
+}
+
+func (r *round) advanceRemoval(m *Machine, p *pool, h *host) {
+	if h == nil || !h.Up || p.Pool.Fault != "" {
+		r.keep(m, p, "it, or its pool, is not there to be worked with")
+		return
+	}
+	age := r.Now.Sub(m.Since)
+	switch _, tie := r.tie(h); {
+	case tie != "":
+		r.keep(m, p, tie)
+	case age > stepPatience+m.Grace:
+		r.keep(m, p, cmp.Or(r.Held, "its tasks' replacements did not come to run"))
+	case r.Held != "":
+	case m.Phase == Closing && h.Availability == swarm.Closed:
+		r.startMoves(m, h)
+		r.enter(m, Moving)
+	case m.Phase == Moving && r.moved(m):
+		for _, t := range h.tasks {
+			m.Grace = max(m.Grace, t.Service.Grace)
+		}
+		r.enter(m, Draining)
+	case m.Phase == Draining && h.Availability == swarm.Drained && len(h.tasks) == 0 && (!h.Occupied || age > m.Grace+stopSlack) && r.replaced():
+		r.enter(m, Deleting)
+	}
+}
+
+// replaced is false while a task waits for room, which this node may have to give again.
+func (r *round) replaced() bool {
+	return !slices.ContainsFunc(r.pending, func(t *Task) bool {
+		return slices.ContainsFunc(r.hosts, func(h *host) bool { return h.machine != nil && h.machine.going() && h.takes(t.Service) })
+	})
+}
+
+// keep calls a removal off.
+func (r *round) keep(m *Machine, p *pool, why string) {
+	r.tell(p, Kept, 0, "Keeping %s after all, since %s.", m.Hostname, why)
+	m.Grace = 0
+	r.enter(m, Reopening)
+}

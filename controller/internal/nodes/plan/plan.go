@@ -1,0 +1,157 @@
+package plan
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/waggle/waggle/pkg/api"
+)
+
+// Planner remembers how long things have lasted. A new one has seen nothing last, so a new leader earns its own removals.
+type Planner struct {
+	spareSince map[string]time.Time // by node ID
+	fullSince  map[string]time.Time // by service ID
+}
+
+// Output is the outcome of one step.
+type Output struct {
+	State State
+	// Events are true once State is stored.
+	Events []Event
+	Report api.Nodes
+	// Awaited names, by service ID, a pool from which a node is on its way for it.
+	Awaited map[string]string
+}
+
+// Event is a change to a pool. From and To count its machines.
+type Event struct {
+	Pool     string
+	Reason   Reason
+	Why      string
+	From, To int
+}
+
+// round is one step's work.
+type round struct {
+	Input
+	Output
+	*Planner
+	pools   map[string]*pool
+	hosts   []*host
+	byID    map[string]*host
+	pending []*Task
+	globals []*Service
+}
+
+// pool is a Pool in one round.
+type pool struct {
+	*Pool
+	PoolRecord
+	Listing
+	// strays are listed machines that have our kind of name, and that the state does not know.
+	strays []string
+	// lacking counts the replicas that max leaves without a node.
+	lacking int
+	// would is what a dry run would do, and wouldAdd how many machines.
+	would    string
+	wouldAdd int
+}
+
+// Step decides once.
+func (p *Planner) Step(in Input, state State) Output {
+	r := &round{Input: in, Planner: p, Output: Output{State: state.Clone(), Awaited: map[string]string{}}}
+	r.Report = api.Nodes{At: in.Now.UTC(), Nodes: []api.Node{}, Pools: []api.Pool{}, Unplaced: []api.Unplaced{}}
+	r.readPools()
+	r.readSwarm()
+	r.advanceMachines()
+	r.advanceMoves()
+	r.describeNodes()
+	asked := r.grow()
+	r.survey()
+	r.State.Machines = append(r.State.Machines, asked...)
+	r.State.Machines = slices.DeleteFunc(r.State.Machines, func(m Machine) bool { return m.Phase == Gone && r.Now.Sub(m.Since) > remembered })
+	r.describePools()
+	return r.Output
+}
+
+func (r *round) readPools() {
+	r.pools = map[string]*pool{}
+	for i := range r.Pools {
+		p := &pool{Pool: &r.Pools[i], PoolRecord: r.State.Pools[r.Pools[i].Name], Listing: r.Listings[r.Pools[i].Name]}
+		if p.Pool.Fault == "" && p.PoolRecord.Kind != p.Pool.Kind {
+			p.PoolRecord = PoolRecord{Kind: p.Pool.Kind}
+		}
+		for name := range p.Hostnames {
+			if isNameOf(p.Name, name) && !slices.ContainsFunc(r.State.Machines, func(m Machine) bool { return m.Name == name }) {
+				p.strays = append(p.strays, name)
+			}
+		}
+		slices.Sort(p.strays)
+		r.pools[p.Name] = p
+	}
+	for _, m := range r.State.Machines {
+		if r.pools[m.Pool] == nil && m.Phase != Gone {
+			r.pools[m.Pool] = &pool{Pool: &Pool{Name: m.Pool, Fault: "it has machines, and is no longer in WAGGLE_POOLS"}}
+		}
+	}
+}
+
+func (r *round) readSwarm() {
+	r.byID = make(map[string]*host, len(r.Nodes))
+	for _, node := range r.Nodes {
+		h := &host{Node: node}
+		r.hosts, r.byID[node.ID] = append(r.hosts, h), h
+	}
+	for i := range r.Tasks {
+		t := &r.Tasks[i]
+		if h := r.byID[t.Node]; h != nil {
+			h.put(t)
+		} else if t.Node == "" && !t.Service.Global {
+			r.pending = append(r.pending, t)
+		}
+	}
+	// The replicas that a drain makes on top of a move's are about to be taken back.
+	for _, move := range r.State.Moves {
+		extra := move.To - move.From
+		r.pending = slices.DeleteFunc(r.pending, func(t *Task) bool {
+			if !move.Back || t.Service.ID != move.ServiceID || extra == 0 {
+				return false
+			}
+			extra--
+			return true
+		})
+	}
+	for _, id := range slices.Sorted(maps.Keys(r.Services)) {
+		if s := r.Services[id]; s.Global {
+			r.globals = append(r.globals, s)
+		}
+	}
+}
+
+// count is what stands against a pool's max.
+func (r *round) count(p *pool) int {
+	return len(p.strays) + r.machines(p, func(m *Machine) bool { return m.Phase != Gone })
+}
+
+func (r *round) machines(p *pool, counts func(*Machine) bool) (n int) {
+	for i := range r.State.Machines {
+		if m := &r.State.Machines[i]; m.Pool == p.Name && counts(m) {
+			n++
+		}
+	}
+	return n
+}
+
+func (r *round) tell(p *pool, reason Reason, change int, format string, args ...any) {
+	count := r.count(p)
+	r.Events = append(r.Events, Event{p.Name, reason, fmt.Sprintf(format, args...), count, count + change})
+}
+
+func plural(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

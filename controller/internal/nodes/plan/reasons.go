@@ -1,0 +1,74 @@
+package plan
+
+// Reason is a stable code. docs/nodes.md lists them.
+type Reason string
+
+// Why a node stays, or can go.
+const (
+	Spare      Reason = "spare"
+	Manager    Reason = "manager"
+	Inactive   Reason = "inactive"
+	Removing   Reason = "removing"
+	Protected  Reason = "protected"
+	LocalData  Reason = "local_data"
+	Busy       Reason = "busy"
+	Overridden Reason = "overridden"
+	Updating   Reason = "updating"
+	Job        Reason = "job"
+	Unmeasured Reason = "unmeasured"
+	NoRoom     Reason = "no_room"
+	Min        Reason = "min"
+)
+
+// What is done about replicas that no node takes.
+const (
+	Awaited   Reason = "node_coming"
+	HasRoom   Reason = "has_room"
+	NoAddress Reason = "no_address"
+	NoFit     Reason = "no_fit"
+	NoPool    Reason = "no_pool"
+)
+
+// How a pool stands. Max and Paused also serve for replicas.
+const (
+	Steady          Reason = "steady"
+	Adding          Reason = "adding"
+	Max             Reason = "max"
+	Paused          Reason = "paused"
+	Stopped         Reason = "stopped"
+	Invalid         Reason = "invalid"
+	ProviderFailing Reason = "provider_failing"
+	NodeLost        Reason = "node_lost"
+	Strays          Reason = "strays"
+	DryRun          Reason = "dry_run"
+)
+
+// What happened to a machine. Min and NodeLost also serve here.
+const (
+	Unplaceable Reason = "unplaceable"
+	NodesFull   Reason = "nodes_full"
+	Joined      Reason = "joined"
+	DidNotJoin  Reason = "did_not_join"
+	NotNeeded   Reason = "not_needed"
+	Idle        Reason = "idle"
+	Kept        Reason = "kept"
+	Removed     Reason = "removed"
+)
+
+// bond says what a task of a service that Stays is.
+func bond(reason Reason) string {
+	switch reason {
+	case Protected:
+		return "has the label " + KeepLabel
+	case LocalData:
+		return "keeps data on the node"
+	case Busy:
+		return "has in.busy=hold, and may be at work"
+	case Overridden:
+		return "is paused or pinned"
+	case Updating:
+		return "is being updated"
+	default:
+		return "is a job"
+	}
+}

@@ -1,0 +1,145 @@
+package provider
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"regexp"
+	"strings"
+
+	"github.com/hetznercloud/hcloud-go/v2/hcloud"
+
+	"github.com/waggle/waggle/controller/internal/source/address"
+)
+
+// hetznerLabel marks a server as ours, with its pool's name. No other is listed or deleted.
+const hetznerLabel = "waggle.pool"
+
+// hetzner makes servers in Hetzner Cloud. A server's name is its hostname.
+type hetzner struct {
+	client         *hcloud.Client
+	pool, location string
+	options        address.Options
+}
+
+func hetznerOptions() []string {
+	return []string{"token", "token_file", "type", "image", "network", "firewall", "ssh_key", "setup_file", "endpoint"}
+}
+
+func openHetzner(entry address.Source) (Provider, error) {
+	token := strings.TrimSpace(cmp.Or(entry.Options["token_file"], entry.Options["token"]))
+	switch {
+	case token == "":
+		return nil, errors.New("it needs token_file=, with an API token that may read and write")
+	case entry.Options["type"] == "":
+		return nil, errors.New("it needs type=, such as type=cx23")
+	}
+	client := hcloud.NewClient(
+		hcloud.WithToken(token), hcloud.WithApplication("waggle", ""),
+		hcloud.WithEndpoint(cmp.Or(entry.Options["endpoint"], hcloud.Endpoint)),
+		hcloud.WithHTTPClient(&http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}),
+		hcloud.WithRetryOpts(hcloud.RetryOpts{BackoffFunc: hcloud.ConstantBackoff(0)}), // the caller repeats, with its own pauses
+	)
+	return &hetzner{client, entry.Name, entry.URL.Hostname(), entry.Options}, nil
+}
+
+func (h *hetzner) List(ctx context.Context) (map[string]string, error) {
+	servers, err := h.client.Server.AllWithOpts(ctx, hcloud.ServerListOpts{ListOpts: hcloud.ListOpts{LabelSelector: hetznerLabel + "=" + h.pool}})
+	hostnames := make(map[string]string, len(servers))
+	for _, server := range servers {
+		hostnames[server.Name] = server.Name
+	}
+	return hostnames, err
+}
+
+// own gives nil if there is no server of that name.
+func (h *hetzner) own(ctx context.Context, name string) (*hcloud.Server, error) {
+	server, _, err := h.client.Server.GetByName(ctx, name)
+	if err == nil && server != nil && server.Labels[hetznerLabel] != h.pool {
+		return nil, fmt.Errorf("the server %s lacks the label %s=%s, so it is not Waggle's", name, hetznerLabel, h.pool)
+	}
+	return server, err
+}
+
+func (h *hetzner) Create(ctx context.Context, name string, join Join) (string, error) {
+	script, err := joinScript(h.options["setup_file"], join)
+	if err != nil {
+		return "", err
+	}
+	order := hcloud.ServerCreateOpts{
+		Name: name, Labels: map[string]string{hetznerLabel: h.pool}, UserData: script, Location: &hcloud.Location{Name: h.location},
+		ServerType: &hcloud.ServerType{Name: h.options["type"]}, Image: &hcloud.Image{Name: cmp.Or(h.options["image"], "docker-ce")},
+	}
+	if err := h.attach(ctx, &order); err != nil {
+		return "", err
+	}
+	_, _, err = h.client.Server.Create(ctx, order)
+	if hcloud.IsError(err, hcloud.ErrorCodeUniquenessError) { // the call is a repeat
+		_, err = h.own(ctx, name)
+	}
+	return name, err
+}
+
+func (h *hetzner) attach(ctx context.Context, order *hcloud.ServerCreateOpts) (err error) {
+	order.Networks, err = lookUp(ctx, "network", h.options, h.client.Network.Get)
+	if err != nil {
+		return err
+	}
+	order.SSHKeys, err = lookUp(ctx, "ssh_key", h.options, h.client.SSHKey.Get)
+	if err != nil {
+		return err
+	}
+	firewalls, err := lookUp(ctx, "firewall", h.options, h.client.Firewall.Get)
+	for _, firewall := range firewalls {
+		order.Firewalls = append(order.Firewalls, &hcloud.ServerCreateFirewall{Firewall: *firewall})
+	}
+	return err
+}
+
+// lookUp finds what an option names, by names or IDs with commas between.
+func lookUp[T any](ctx context.Context, option string, options address.Options, get func(context.Context, string) (*T, *hcloud.Response, error)) (all []*T, err error) {
+	for name := range strings.FieldsFuncSeq(options[option], func(r rune) bool { return r == ',' }) {
+		found, _, err := get(ctx, strings.TrimSpace(name))
+		if err != nil {
+			return nil, err
+		} else if found == nil {
+			return nil, fmt.Errorf("the project has no %s %q", option, name)
+		}
+		all = append(all, found)
+	}
+	return all, nil
+}
+
+func (h *hetzner) Delete(ctx context.Context, name string) error {
+	server, err := h.own(ctx, name)
+	if err != nil || server == nil {
+		return err
+	}
+	_, _, err = h.client.Server.DeleteWithResult(ctx, server)
+	if hcloud.IsError(err, hcloud.ErrorCodeNotFound) {
+		return nil
+	}
+	return err
+}
+
+var shellWords = regexp.MustCompile(`^[\w.:\[\] -]+$`)
+
+// joinScript is for cloud-init. It tries each manager for some minutes, since a private network comes up late.
+func joinScript(setup string, join Join) (string, error) {
+	if !shellWords.MatchString(join.Token + " " + strings.Join(join.Managers, " ")) {
+		return "", errors.New("the join token or a manager's address is not of the usual form")
+	}
+	return fmt.Sprintf(`#!/bin/sh
+set -e
+%s
+for try in $(seq 60); do
+  for manager in '%s'; do
+    if docker swarm join --token %s "$manager"; then exit; fi
+  done
+  sleep 5
+done
+exit 1
+`, strings.ReplaceAll(setup, "\r\n", "\n"), strings.Join(join.Managers, "' '"), join.Token), nil
+}
