@@ -87,6 +87,11 @@ func (d *diagnosis) addStatus(status api.Status) {
 			d.Findings = append(d.Findings, api.Finding{Check: api.CheckOverlay, Subject: g.Node, Text: "Its gateway does not answer: " + g.Error + ".", Fix: g.Fix})
 		}
 	}
+	for _, pool := range status.Pools {
+		if pool.Warning {
+			d.Findings = append(d.Findings, api.Finding{Check: api.CheckNodes, Subject: "pool " + pool.Name, Text: pool.Why, Fix: pool.Fix})
+		}
+	}
 	for _, s := range status.Sources {
 		if !s.Healthy {
 			d.Findings = append(d.Findings, api.Finding{Check: checkSources, Subject: s.Name, Text: s.Error + ".", Fix: s.Fix})

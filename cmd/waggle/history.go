@@ -32,7 +32,7 @@ func (f periodFlags) query(service string) (q api.Query, err error) {
 type historyCommand struct {
 	Service string `arg:"" optional:"" help:"A service's name. The default is all."`
 	periodFlags
-	Kind  []api.EventKind `env:"-" help:"Only these events: scaled, would_scale, held, policy, deployed, resized, leading, gap."`
+	Kind  []api.EventKind `env:"-" help:"Only these events: scaled, would_scale, held, policy, deployed, resized, leading, gap, pool, pool_held."`
 	Limit int             `env:"-" default:"1000" help:"The most events, up to 10000. The newest are kept."`
 	CSV   bool            `env:"-" xor:"format" help:"Print CSV."`
 	callFlags
@@ -74,7 +74,7 @@ func printHistory(p *page, history api.History) {
 		if !e.Until.IsZero() {
 			e.Why = "For " + span(e.Until.Sub(e.At)) + ". " + e.Why
 		}
-		rows = append(rows, []string{stamp(e.At), cmp.Or(e.Service, "-"), string(e.Kind), cmp.Or(count, "-"), cmp.Or(e.Reason, "-"), e.Why})
+		rows = append(rows, []string{stamp(e.At), cmp.Or(e.Service, e.Pool, "-"), string(e.Kind), cmp.Or(count, "-"), cmp.Or(e.Reason, "-"), e.Why})
 	}
 	if len(rows) == 0 {
 		p.line("Nothing was recorded in this time.")
@@ -91,7 +91,7 @@ func writeEvents(out io.Writer, events []api.Event) error {
 			until = e.Until.UTC().Format(layout)
 		}
 		rows = append(rows, []string{
-			e.At.UTC().Format(layout), until, cell(e.Service), cell(string(e.Kind)), number(e.From), number(e.To),
+			e.At.UTC().Format(layout), until, cell(cmp.Or(e.Service, e.Pool)), cell(string(e.Kind)), number(e.From), number(e.To),
 			cell(e.Reason), cell(e.Why), cell(e.Node),
 		})
 	}

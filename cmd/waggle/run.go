@@ -22,6 +22,8 @@ type runCommand struct {
 	defaultFlags
 	Sources          string `placeholder:"NAME=URL" help:"Outside systems that labels can name, separated by spaces."`
 	SourcesFile      string `placeholder:"FILE" help:"A file that holds the sources, such as a Swarm secret."`
+	Pools            string `placeholder:"NAME=URL" help:"Pools of machines to add and remove as nodes, separated by spaces."`
+	PoolsFile        string `placeholder:"FILE" help:"A file that holds the pools, such as a Swarm secret."`
 	MaxTotalReplicas int    `placeholder:"N" help:"Refuse growth past this many replicas in all. The default, 0, is no ceiling."`
 	Listen           string `default:":7070" help:"Address for the API, which needs the token."`
 	tokenFlags
@@ -90,7 +92,9 @@ func (r *runCommand) Run(ctx context.Context, c console) error {
 				warnings = append(warnings, warning)
 			}
 		}
-		sources, err := r.sources(log)
+		pools, err := readList(log, "pools", r.Pools, r.PoolsFile, controller.ParsePools)
+		warn("no node is added or removed", err)
+		sources, err := readList(log, "sources", r.Sources, r.SourcesFile, controller.ParseSources)
 		warn("no source is read", err)
 		webhook, err := r.webhook()
 		warn("nothing is posted to the webhook", err)
@@ -104,23 +108,23 @@ func (r *runCommand) Run(ctx context.Context, c console) error {
 		return controller.Run(ctx, controller.Config{
 			History: history, DataDir: r.DataDir, Retention: retention,
 			Listen: r.Listen, Token: token, MaxTotalReplicas: r.MaxTotalReplicas,
-			InternalListen: r.InternalListen, AgentPort: int(r.AgentPort), Defaults: defaults, Sources: sources, Log: log,
+			InternalListen: r.InternalListen, AgentPort: int(r.AgentPort), Defaults: defaults, Sources: sources, Pools: pools, Log: log,
 			Webhook: webhook, Warnings: warnings, Version: buildVersion(),
 		})
 	})
 }
 
-// sources gives an error only if there is no list. A faulty entry is reported as a failing source.
-func (r *runCommand) sources(log *zap.Logger) (controller.Sources, error) {
-	text, err := readSecret("sources", r.Sources, r.SourcesFile)
+// readList gives an error only if there is no list. A faulty entry is reported as one that fails.
+func readList[T any](log *zap.Logger, flag, value, path string, parse func(string, func(string) (string, error)) (T, error)) (list T, err error) {
+	text, err := readSecret(flag, value, path)
 	if err != nil {
-		return controller.Sources{}, err
+		return list, err
 	}
-	sources, err := controller.ParseSources(text, func(path string) (string, error) { return readTextFile(path, maxSecretFile) })
+	list, err = parse(text, func(path string) (string, error) { return readTextFile(path, maxSecretFile) })
 	if err != nil {
-		log.Error(settingIgnored, zap.Error(fmt.Errorf("--sources (WAGGLE_SOURCES): %w", err)))
+		log.Error(settingIgnored, zap.Error(fmt.Errorf("--%s (WAGGLE_%s): %w", flag, strings.ToUpper(flag), err)))
 	}
-	return sources, nil
+	return list, nil
 }
 
 type agentCommand struct {

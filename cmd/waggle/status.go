@@ -66,6 +66,7 @@ func printStatus(p *page, status api.Status) {
 	}
 	p.section("Behind the gateway", routedLines(status))
 	p.section("Gateways", gatewayLines(status.Gateways))
+	p.section("Pools", poolLines(status.Pools))
 	p.section("Sources", sourceLines(status))
 	p.section("Reports", reportLines(status.Reports))
 	p.section("Slow tasks", outlierLines(status))
