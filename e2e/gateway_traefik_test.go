@@ -37,7 +37,7 @@ services:
   app:
     image: workload:latest
     entrypoint: [/site]
-    command: [serve, 5s]
+    command: [serve, 10s]
     volumes: ["%s:/demand"]
     deploy:
       replicas: 0
@@ -78,7 +78,8 @@ func TestBehindTraefikABrowserWakesAnAppAndNobodySkipsItsPassword(t *testing.T) 
 	tab := front.openBrowser(t)
 	_, err = chromedp.Run(tab, chromedp.Navigate(signedIn))
 	x.Must(err)
-	x.Must(shows(tab, "Waking up"))
+	// The waiting page keeps loading itself again, and has no text for a moment each time.
+	x.Until("the waiting page", func() error { return shows(tab, "Waking up") })
 	x.Until("the browser to land in the app", func() error { return shows(tab, greeting) })
 
 	// Were Traefik's own router to win, the gateway would see no request, and the app would sleep.
