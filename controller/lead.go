@@ -84,7 +84,7 @@ func (c *controller) lead(ctx context.Context) {
 	leading := &leader.Leader{
 		Model: c.model, Scaler: loop, Overrides: overrides, Writer: specWriter, Reports: reports, Replacer: replacer,
 		Gateways: gateways, Lease: c.lease, Keys: c.keys, History: c.history, Log: c.Log,
-		NodeID: c.docker.NodeID(), Since: since, Warnings: c.Warnings, Sources: outside.Describe, Defaults: c.Defaults,
+		NodeID: c.docker.NodeID(), Since: since, Warnings: c.Warnings, Sources: outside, Defaults: c.Defaults,
 		Nodes: pools, Doctor: checkup.Doctor{Docker: c.docker, AgentPort: c.AgentPort},
 	}
 	leading.Metrics = &metrics.Term{Status: leading.Status, Tally: tally}

@@ -20,7 +20,9 @@ type Status struct {
 	Overrides []Override `json:"overrides"`
 	// Sources are in the order of WAGGLE_SOURCES.
 	Sources []Source `json:"sources"`
-	Reports Reports  `json:"reports"`
+	// Affected has the services that read each source that is failing.
+	Affected map[string][]string `json:"affected,omitempty"`
+	Reports  Reports             `json:"reports"`
 	// Gateways are the replicas of the gateway, by node.
 	Gateways []Gateway `json:"gateways"`
 	Pools    []Pool    `json:"pools"`
@@ -48,8 +50,6 @@ type Source struct {
 	// One that is not Healthy has the Reason that its services give too, and a Fix, which is a sentence.
 	Reason string `json:"reason,omitempty"`
 	Fix    string `json:"fix,omitempty"`
-	// Services are those that read it, while it is not Healthy.
-	Services []string `json:"services,omitempty"`
 	// Note says what it cannot see.
 	Note string `json:"note,omitempty"`
 }

@@ -19,13 +19,13 @@ import (
 	"github.com/waggle/waggle/controller/internal/nodes"
 	"github.com/waggle/waggle/controller/internal/outlier"
 	"github.com/waggle/waggle/controller/internal/scaler"
+	"github.com/waggle/waggle/controller/internal/source/catalog"
 	"github.com/waggle/waggle/controller/internal/source/report"
 	"github.com/waggle/waggle/controller/internal/state"
 	"github.com/waggle/waggle/controller/internal/state/keys"
 	"github.com/waggle/waggle/controller/internal/state/lease"
 	"github.com/waggle/waggle/controller/internal/state/override"
 	"github.com/waggle/waggle/controller/internal/writer"
-	"github.com/waggle/waggle/pkg/api"
 	"github.com/waggle/waggle/pkg/policy"
 )
 
@@ -49,7 +49,7 @@ type Leader struct {
 	Since  time.Time
 	// Warnings are the faults in the controller's settings.
 	Warnings []error
-	Sources  func(*model.Snapshot) []api.Source
+	Sources  *catalog.Catalog
 	Doctor   checkup.Doctor
 	Defaults policy.Defaults
 

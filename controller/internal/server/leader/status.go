@@ -24,7 +24,8 @@ func (l *Leader) Status(ctx context.Context) (api.Status, error) {
 		At: now.UTC(), Leader: api.Leader{Node: world.NodeName(l.NodeID), Since: l.Since.UTC()},
 		Services: view.Services, TotalReplicas: view.Total, MaxTotalReplicas: l.Scaler.MaxTotal,
 		LabelProblems: labelProblems(world, l.traefik.Findings(world)), NodesWithoutAgent: nodesWithoutAgent(world),
-		Overrides: overrides.InForce(now), Sources: l.Sources(world), Reports: l.Reports.Status(), Warnings: []string{},
+		Overrides: overrides.InForce(now), Sources: l.Sources.Status(), Affected: l.Sources.Affected(world),
+		Reports: l.Reports.Status(), Warnings: []string{},
 		Pools: l.Nodes.Standing(), Defaults: l.Defaults.Pairs(), ContainerLabels: l.Defaults.ReadsContainerLabels(),
 	}
 	if len(status.NodesWithoutAgent) > 0 {

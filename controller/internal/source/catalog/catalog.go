@@ -162,21 +162,21 @@ func (c *Catalog) Status() []api.Source {
 	return list
 }
 
-// Describe is Status with the services that each failing source affects.
-func (c *Catalog) Describe(world *model.Snapshot) []api.Source {
-	list := c.Status()
-	for i, e := range c.entries {
-		if list[i].Healthy {
+// Affected gives the services that read each failing source.
+func (c *Catalog) Affected(world *model.Snapshot) map[string][]string {
+	affected := map[string][]string{}
+	for _, e := range c.entries {
+		if e.health.Condition().Fault.Reason == "" {
 			continue
 		}
 		for _, service := range world.Services {
 			if service.Policy != nil && slices.ContainsFunc(service.Policy.Signals, func(s policy.Signal) bool { return e.serves(&s) }) {
-				list[i].Services = append(list[i].Services, service.Name)
+				affected[e.Name] = append(affected[e.Name], service.Name)
 			}
 		}
-		slices.Sort(list[i].Services)
+		slices.Sort(affected[e.Name])
 	}
-	return list
+	return affected
 }
 
 // unserved answers for the signals that have no source.

@@ -26,7 +26,7 @@ export function problems(status) {
   // take removes the services whose warnings an entry accounts for.
   const take = (shares) => [...warned].filter((s) => shares(s) && warned.delete(s)).map((s) => s.name);
   const sources = status.sources.filter((s) => !s.healthy).map((source) => {
-    const services = source.services ?? [];
+    const services = status.affected?.[source.name] ?? [];
     take((s) => s.decision.concern === source.reason && services.includes(s.name));
     return { kind: 'Source', subject: source.name, text: `Failing for ${since(status, source.since)}: ${source.error}.`, fix: source.fix, services };
   });
