@@ -11,7 +11,9 @@ services:
     networks: [waggle] # where the gateway reaches it
     deploy:
       labels:
-        - autoscale.http.host=${BRANCH:?name the branch}.${DOMAIN:-preview.localhost}
+        # On its own, since Docker forgets a missing variable when another follows it in the same value.
+        - preview.branch=${BRANCH:?name the branch}
+        - autoscale.http.host=${BRANCH}.${DOMAIN:-preview.localhost}
         - autoscale.http.port=80
         - autoscale.min=0
         - autoscale.in.streak=15m # it sleeps after this long with no request

@@ -111,3 +111,22 @@ func TestCheckFailsWithJSONEvenForAFileThatIsMissing(t *testing.T) {
 		t.Errorf("got %+v, %v", got, err)
 	}
 }
+
+// Docker forgets that a variable is missing when another one follows it in the same value.
+func TestEveryExampleStopsWithoutAVariableThatItRequires(t *testing.T) {
+	t.Chdir("../..")
+	guards := 0
+	for path, text := range exampleStacks(t) {
+		for _, required := range regexp.MustCompile(`\$\{(\w+):?\?([^}]*)\}`).FindAllStringSubmatch(text, -1) {
+			guards++
+			t.Setenv(required[1], "")
+			got := waggle(t, append([]string{"check"}, deployedWith(path, text)...)...)
+			if got.status != 1 || !strings.Contains(got.out, required[2]) {
+				t.Errorf("%s without %s: %+v", path, required[1], got)
+			}
+		}
+	}
+	if guards == 0 {
+		t.Error("no example requires a variable")
+	}
+}
