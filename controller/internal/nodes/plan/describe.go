@@ -78,7 +78,7 @@ func (r *round) standing(p *pool) (reason Reason, why, fix string) {
 		return DryRun, p.would, ""
 	case in(Asked, Booting) > 0:
 		return Adding, fmt.Sprintf("It has %s on the way.", plural(in(Asked, Booting), "machine")), ""
-	case in(Closing, Moving, Draining, Deleting, Leaving) > 0:
+	case in(Abandoned, Closing, Moving, Draining, Deleting, Leaving) > 0:
 		return Removing, "It is removing a machine.", ""
 	default:
 		return Steady, fmt.Sprintf("It has %s.", plural(r.count(p), "node")), ""

@@ -262,7 +262,7 @@ func (g *growth) conclude() (asked []Machine) {
 		switch m := o.machine; {
 		case m != nil && m.Phase == Asked && p.Refusing && (!o.wanted || p.Failures >= mostFailures):
 			g.tell(p, NotNeeded, 0, "Giving up %s, which the provider has not made, and which is no longer needed.", m.Name)
-			g.enter(m, Deleting)
+			g.enter(m, Abandoned)
 		case m != nil:
 		case p.DryRun:
 			p.wouldAdd++

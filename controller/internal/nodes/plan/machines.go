@@ -58,11 +58,14 @@ func (r *round) advance(m *Machine, p *pool) {
 		m.Hostname = cmp.Or(hostname, m.Hostname)
 		r.match(m)
 	}
-	h, age := r.byID[m.NodeID], r.Now.Sub(m.Since)
+	h := r.byID[m.NodeID]
 	switch m.Phase {
-	case Asked:
-		if listed {
+	case Asked, Abandoned:
+		// One that comes unwanted may have tasks before it is seen, so it goes as any spare node does.
+		if listed || h != nil {
 			r.enter(m, Booting)
+		} else if m.Phase == Abandoned && p.At.Sub(m.Since) > lateCall {
+			r.enter(m, Deleting)
 		}
 	case Booting:
 		r.awaitJoin(m, p, h)
@@ -75,8 +78,7 @@ func (r *round) advance(m *Machine, p *pool) {
 			r.enter(m, Ready)
 		}
 	case Deleting:
-		// A machine that was never confirmed may yet come of a call that got no answer.
-		if p.Deleted[m.Name] && !listed && !p.At.Before(m.Since) && (m.Hostname != "" || age > lateCall) {
+		if p.Deleted[m.Name] && !listed && !p.At.Before(m.Since) {
 			r.enter(m, Leaving)
 		} else if h != nil && h.Manager && listed {
 			r.keep(m, p, "it has been made a manager")
@@ -84,7 +86,7 @@ func (r *round) advance(m *Machine, p *pool) {
 	case Leaving:
 		if h == nil || h.Manager {
 			r.tell(p, Removed, -1, "Removed %s, whose machine is gone.", cmp.Or(m.Hostname, m.Name))
-			*m = Machine{Name: m.Name, Pool: m.Pool, Hostname: m.Hostname, Keep: m.Keep}
+			*m = Machine{Name: m.Name, Pool: m.Pool, Hostname: m.Hostname, Before: m.Before, Keep: m.Keep}
 			r.enter(m, Gone)
 		}
 	case Gone:
@@ -95,7 +97,7 @@ func (r *round) advance(m *Machine, p *pool) {
 }
 
 func (r *round) revive(m *Machine, p *pool) {
-	m.Before = r.marks()
+	m.Before = cmp.Or(m.Before, r.marks())
 	if m.Keep {
 		r.tell(p, Kept, 1, "The provider lists %s again. It is not deleted, since it was protected or held local data.", m.Name)
 		r.enter(m, Lost)
@@ -114,12 +116,15 @@ func (r *round) marks() string {
 }
 
 // match finds the node that a machine has become: a worker of its hostname, that has joined since it was asked for.
+// Until the provider has told its hostname, its own name stands in, which no other node has.
 func (r *round) match(m *Machine) {
+	hostname := cmp.Or(m.Hostname, m.Name)
 	h := first(r.hosts, func(h *host) bool {
-		return m.Hostname != "" && strings.EqualFold(h.Hostname, m.Hostname) && h.machine == nil && !h.Manager && !strings.Contains(m.Before, mark(h.ID))
+		return strings.EqualFold(h.Hostname, hostname) && h.machine == nil && !h.Manager && !strings.Contains(m.Before, mark(h.ID))
 	})
 	if h != nil {
-		m.NodeID, m.Before, h.machine = h.ID, "", m
+		m.NodeID, m.Hostname, m.Before = h.ID, hostname, ""
+		h.machine = m
 	}
 }
 

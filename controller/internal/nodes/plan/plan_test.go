@@ -142,9 +142,37 @@ func TestAnotherPoolStandsInForOneThatIsOutOfStock(t *testing.T) {
 	r.service("web", 1, "")
 	r.after(0).wantPhases(Asked)
 	r.Listings["burst"] = Listing{At: r.Now, Fault: "no stock", Refusing: true}
-	r.after(time.Second).wantPhases(Deleting, Asked)
+	r.after(time.Second).wantPhases(Abandoned, Asked)
 	if r.State.Machines[1].Pool != "spare" || r.Report.Pools[0].Reason != string(ProviderFailing) {
 		t.Errorf("got %+v", r.Report.Pools)
+	}
+}
+
+func TestAMachineThatWasGivenUpIsNotDeletedUnseen(t *testing.T) {
+	for name, c := range map[string]struct {
+		then func(r *rig, machine string)
+		want Phase
+	}{
+		"the provider cannot list": {func(*rig, string) {}, Abandoned},
+		"it never comes":           {func(r *rig, _ string) { r.Listings["burst"] = Listing{At: r.Now} }, Deleting},
+		"it is listed after all": {func(r *rig, machine string) {
+			r.Listings["burst"] = Listing{At: r.Now, Hostnames: map[string]string{machine: "vm7"}}
+		}, Booting},
+		"it joins unlisted": {func(r *rig, machine string) {
+			r.Listings["burst"] = Listing{At: r.Now}
+			r.node(machine, 4)
+		}, Ready},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t)
+			r.service("web", 1, "")
+			r.after(0).wantPhases(Asked)
+			r.Tasks = nil
+			r.Listings["burst"] = Listing{At: r.Now, Fault: "no answer", Refusing: true}
+			r.after(time.Second).after(6 * time.Minute).wantPhases(Abandoned)
+			c.then(r, r.State.Machines[0].Name)
+			r.after(0).after(0).wantPhases(c.want)
+		})
 	}
 }
 

@@ -17,6 +17,8 @@ const (
 	Booting Phase = "booting" // the provider has it, and it is to join
 	Ready   Phase = "ready"
 	Lost    Phase = "lost" // its node is down, or out of the Swarm
+	// Abandoned is no longer asked for, but may yet come of a call that got no answer.
+	Abandoned Phase = "abandoned"
 
 	Closing   Phase = "closing"   // its node is to take no new task
 	Moving    Phase = "moving"    // replacements are to run elsewhere
