@@ -46,7 +46,7 @@ func TestOverloadedTasksThatKeepDyingGrowAndAreNamed(t *testing.T) {
 		"--replicas=2", "--restart-delay=1s", "--limit-cpu=" + lab.TaskCPU,
 		x.Lab.DemandFlag("dying"),
 	}, "crash", "25s", "cpu", lab.TaskCPU))
-	t.Cleanup(func() { x.Docker(1, "service", "rm", "dying") })
+	x.RemoveAtEnd("dying")
 	s := x.Service("dying")
 
 	s.Logs("holding", warning, "tasks_dying", "non-zero exit (1)")
@@ -66,7 +66,7 @@ func TestWorkersThatCannotWorkAreNamedAndNotMultiplied(t *testing.T) {
 	push("quitter", 15)
 	x.Must(x.Lab.CreateService("quitter", strings.Fields(policy+"queue.names=quitter"),
 		[]string{"--replicas=2", "--restart-condition=on-failure"}, "pass"))
-	t.Cleanup(func() { x.Docker(1, "service", "rm", "quitter") })
+	x.RemoveAtEnd("quitter")
 	quitter := x.Service("quitter")
 
 	broken := x.CPUService(lab.Spec{Name: "broken", Labels: policy + "queue.names=broken min=0", Flags: []string{"--replicas=0"}})
@@ -109,7 +109,7 @@ func TestAnUnmeasuredTaskDoesNotHideThreeSaturatedOnes(t *testing.T) {
 func TestARereadFileIsNoMemoryPressure(t *testing.T) {
 	x := parallel(t)
 	x.Must(x.Lab.CreateService("reread", strings.Fields(memoryPolicy), []string{"--limit-memory=64M"}, "reread"))
-	t.Cleanup(func() { x.Docker(1, "service", "rm", "reread") })
+	x.RemoveAtEnd("reread")
 	s := x.Service("reread")
 	s.Reaches(1, 1)
 	s.Stays(1, 20*time.Second)

@@ -89,12 +89,6 @@ func (x *Test) Stack(name string, files ...string) {
 	if owner, _ := x.Lab.stacks.LoadOrStore(name, x.t.Name()); owner != x.t.Name() {
 		x.t.Fatalf("%s uses the stack %s too", owner, name)
 	}
-	x.t.Cleanup(func() { x.remove("stack", name) })
+	x.t.Cleanup(func() { x.remove("stack", name, "label", "com.docker.stack.namespace="+name) })
 	x.Must(x.Lab.Deploy(name, files...))
-}
-
-func (x *Test) remove(kind, name string) {
-	if _, err := x.Lab.Docker(1, kind, "rm", name); err != nil {
-		x.t.Logf("cleaning up: %v", err)
-	}
 }

@@ -1,0 +1,75 @@
+package lab
+
+import (
+	"fmt"
+	"net/url"
+	"strings"
+	"time"
+)
+
+// emptyPatience is short, since the tasks of a node that is down never go.
+const emptyPatience = 12 * time.Second
+
+// RemoveAtEnd removes a service when the test ends.
+func (x *Test) RemoveAtEnd(service string) {
+	x.t.Cleanup(func() { x.remove("service", service, "name", service) })
+}
+
+// remove takes the tasks away before their services. The leading manager's dockerd crashes if Swarm reaps
+// a task while its service is being removed (a nil task in swarmkit's SetServiceTasksRemove; seen in 26.1).
+func (x *Test) remove(kind, name, filter, value string) {
+	if err := x.Lab.empty(filter, value); err != nil {
+		x.t.Logf("emptying %s: %v", name, err)
+	}
+	if _, err := x.Lab.Docker(1, kind, "rm", name); err != nil {
+		x.t.Logf("cleaning up: %v", err)
+	}
+}
+
+// empty takes the replicated services that match a filter from Waggle, and waits until they have no task.
+func (l *Lab) empty(filter, value string) error {
+	var services []struct {
+		Spec struct {
+			Name   string
+			Labels map[string]string
+			Mode   struct{ Replicated *struct{} }
+		}
+	}
+	if err := l.get("/services"+filtered(filter, value), &services); err != nil {
+		return err
+	}
+	var emptied []string
+	for _, service := range services {
+		spec := service.Spec
+		// Docker's filter by name also matches longer names.
+		if spec.Mode.Replicated == nil || (filter == "name" && spec.Name != value) {
+			continue
+		}
+		update := []string{"-H", l.Host(1), "service", "update", "--detach", "--no-resolve-image", "--replicas=0"}
+		for key := range spec.Labels {
+			if strings.HasPrefix(key, "autoscale.") {
+				update = append(update, "--label-rm="+key)
+			}
+		}
+		if err := l.write("docker", append(update, spec.Name)...); err != nil {
+			return err
+		}
+		emptied = append(emptied, spec.Name)
+	}
+	return l.within(emptyPatience, "the tasks to go", func() error {
+		for _, name := range emptied {
+			var tasks []struct{}
+			if err := l.get("/tasks"+filtered("service", name), &tasks); err != nil {
+				return err
+			}
+			if len(tasks) > 0 {
+				return fmt.Errorf("%s has %d", name, len(tasks))
+			}
+		}
+		return nil
+	})
+}
+
+func filtered(filter, value string) string {
+	return "?filters=" + url.QueryEscape(fmt.Sprintf(`{%q:[%q]}`, filter, value))
+}
