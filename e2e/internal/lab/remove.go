@@ -26,7 +26,7 @@ func (x *Test) remove(kind, name, filter, value string) {
 	}
 }
 
-// empty takes the replicated services that match a filter from Waggle, and waits until they have no task.
+// empty takes the replicated services that match a filter from Waggle, and waits until no task is left to reap.
 func (l *Lab) empty(filter, value string) error {
 	var services []struct {
 		Spec struct {
@@ -58,12 +58,15 @@ func (l *Lab) empty(filter, value string) error {
 	}
 	return l.within(emptyPatience, "the tasks to go", func() error {
 		for _, name := range emptied {
-			var tasks []struct{}
+			var tasks []struct{ DesiredState string }
 			if err := l.get("/tasks"+filtered("service", name), &tasks); err != nil {
 				return err
 			}
-			if len(tasks) > 0 {
-				return fmt.Errorf("%s has %d", name, len(tasks))
+			for _, task := range tasks {
+				// Swarm keeps some ended tasks, and reaps those only when their slot gets a new one.
+				if task.DesiredState != "shutdown" {
+					return fmt.Errorf("%s has one that is to be %s", name, task.DesiredState)
+				}
 			}
 		}
 		return nil
