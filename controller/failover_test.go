@@ -63,6 +63,10 @@ sentinel failover-timeout jobs 3000
 	w.until("the Sentinel knows a replica that is in step", func() bool {
 		return strings.Contains(fmt.Sprint(watcher.Replicas(ctx, "jobs").Val()), "master-link-status:ok")
 	})
+	// Redis replicates in its own time, and loses what the replica lacks when the master dies.
+	standby := goredis.NewClient(&goredis.Options{Addr: realparts.Host(replica), Password: "data", DB: 2})
+	defer standby.Close()
+	w.until("the replica has the jobs", func() bool { return standby.LLen(ctx, "mail").Val() == 25 })
 	killMaster()
 	push(20)
 	w.untilReplicas(service, 5)
