@@ -267,6 +267,13 @@ func TestAPinAtZeroWaitsForRequestsButNotForEver(t *testing.T) {
 	}
 }
 
+func TestRequestsWaitForATaskThatIsSlowToGetAnAddress(t *testing.T) {
+	service := &model.Service{Policy: &policy.Policy{}, Tasks: []swarm.Task{{Phase: swarm.Unplaceable, Stage: swarm.Unallocated}}}
+	if got := offOf(service, &decision.Input{Unplaceable: 1}, &decision.Decision{To: 1, Max: 3}); got != "" {
+		t.Errorf("requests are refused as %q", got)
+	}
+}
+
 func TestWhyNoTaskWillCome(t *testing.T) {
 	service, asleep, waking := &model.Service{Policy: &policy.Policy{}}, decision.Decision{Max: 3}, decision.Decision{To: 1, Max: 3}
 	for _, c := range []struct {

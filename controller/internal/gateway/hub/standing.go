@@ -8,6 +8,7 @@ import (
 
 	"github.com/waggle/waggle/controller/internal/gateway/protocol"
 	"github.com/waggle/waggle/controller/internal/model"
+	"github.com/waggle/waggle/controller/internal/swarm"
 	"github.com/waggle/waggle/pkg/api"
 	"github.com/waggle/waggle/pkg/decision"
 )
@@ -61,7 +62,7 @@ func offOf(service *model.Service, in *decision.Input, d *decision.Decision) pro
 	switch {
 	case count > 0 && in.Running == 0 && (in.Failing+in.Exited > 0 || in.Deaths > 1):
 		return protocol.Failing
-	case count > 0 && in.Running == 0 && in.Unplaceable >= count:
+	case count > 0 && in.Running == 0 && in.Unplaceable >= count && !awaitsAddress(service):
 		return protocol.Unavailable
 	case count > 0:
 		return ""
@@ -76,6 +77,11 @@ func offOf(service *model.Service, in *decision.Input, d *decision.Decision) pro
 	default:
 		return ""
 	}
+}
+
+// awaitsAddress is no reason to refuse a request: a busy manager may yet give the address within the hold.
+func awaitsAddress(service *model.Service) bool {
+	return slices.ContainsFunc(service.Tasks, func(task swarm.Task) bool { return task.Stage == swarm.Unallocated })
 }
 
 // Describe adds what the hub knows to a status.
