@@ -63,8 +63,7 @@ func TestWorkersThatCannotWorkAreNamedAndNotMultiplied(t *testing.T) {
 	}
 	const policy = quick + "queue.source=chores queue.target=10 max=20 "
 
-	push("quitter", 15)
-	x.Must(x.Lab.CreateService("quitter", strings.Fields(policy+"queue.names=quitter"),
+	x.Must(x.Lab.CreateService("quitter", strings.Fields(policy+"queue.names=quitter min=2"),
 		[]string{"--replicas=2", "--restart-condition=on-failure"}, "pass"))
 	x.RemoveAtEnd("quitter")
 	quitter := x.Service("quitter")
@@ -74,11 +73,19 @@ func TestWorkersThatCannotWorkAreNamedAndNotMultiplied(t *testing.T) {
 	broken.Update("--entrypoint=/absent")
 	push("broken", 15)
 
+	// Work comes only after both have exited. Beside one that still runs, a growth would be right.
 	quitter.Logs("holding", warning, "tasks_exited", "restart_policy condition: on-failure")
+	x.Until("both tasks to exit", func() error {
+		states := x.Docker(1, "service", "ps", "--format={{.CurrentState}}", "quitter")
+		if strings.Count(states, "Complete") != 2 || quitter.Status().Running > 0 {
+			return fmt.Errorf("they are %q", states)
+		}
+		return nil
+	})
 	broken.Logs("holding", warning, "tasks_failing", "/absent")
 	woken := broken.Wanted()
 	push("broken", 40)
-	push("quitter", 40)
+	push("quitter", 55)
 	broken.Stays(woken, 15*time.Second)
 	quitter.Stays(2, 0)
 
