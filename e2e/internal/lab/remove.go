@@ -4,11 +4,7 @@ import (
 	"fmt"
 	"net/url"
 	"strings"
-	"time"
 )
-
-// emptyPatience is short, since the tasks of a node that is down never go.
-const emptyPatience = 12 * time.Second
 
 // RemoveAtEnd removes a service when the test ends.
 func (x *Test) RemoveAtEnd(service string) {
@@ -19,7 +15,8 @@ func (x *Test) RemoveAtEnd(service string) {
 // a task while its service is being removed (a nil task in swarmkit's SetServiceTasksRemove; seen in 26.1).
 func (x *Test) remove(kind, name, filter, value string) {
 	if err := x.Lab.empty(filter, value); err != nil {
-		x.t.Logf("emptying %s: %v", name, err)
+		x.t.Logf("leaving %s, which is not empty: %v", name, err)
+		return
 	}
 	if _, err := x.Lab.Docker(1, kind, "rm", name); err != nil {
 		x.t.Logf("cleaning up: %v", err)
@@ -56,21 +53,35 @@ func (l *Lab) empty(filter, value string) error {
 		}
 		emptied = append(emptied, spec.Name)
 	}
-	return l.within(emptyPatience, "the tasks to go", func() error {
-		for _, name := range emptied {
-			var tasks []struct{ DesiredState string }
-			if err := l.get("/tasks"+filtered("service", name), &tasks); err != nil {
-				return err
-			}
-			for _, task := range tasks {
-				// Swarm keeps some ended tasks, and reaps those only when their slot gets a new one.
-				if task.DesiredState != "shutdown" {
-					return fmt.Errorf("%s has one that is to be %s", name, task.DesiredState)
-				}
+	return l.within(Patience, "the tasks to go", func() error { return l.reaped(emptied) })
+}
+
+// reaped fails while Swarm may still reap a task of these services.
+func (l *Lab) reaped(services []string) error {
+	var nodes []struct {
+		ID     string
+		Status struct{ State string }
+	}
+	if err := l.get("/nodes", &nodes); err != nil {
+		return err
+	}
+	down := map[string]bool{}
+	for _, node := range nodes {
+		down[node.ID] = node.Status.State == "down"
+	}
+	for _, name := range services {
+		var tasks []struct{ NodeID, DesiredState string }
+		if err := l.get("/tasks"+filtered("service", name), &tasks); err != nil {
+			return err
+		}
+		for _, task := range tasks {
+			// Swarm keeps some ended tasks until their slot gets a new one, and those of a node that is down.
+			if task.DesiredState != "shutdown" && !down[task.NodeID] {
+				return fmt.Errorf("%s has one that is to be %s", name, task.DesiredState)
 			}
 		}
-		return nil
-	})
+	}
+	return nil
 }
 
 func filtered(filter, value string) string {
