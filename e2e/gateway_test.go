@@ -36,7 +36,7 @@ func sideBySide(t *testing.T, names []string, run func(t *testing.T, x *lab.Test
 }
 
 func TestGatewayAnswersEveryRequestThroughTwentyWakes(t *testing.T) {
-	parallel(t)
+	crowd(t, 3)
 	names := make([]string, *sleepers)
 	for i := range names {
 		names[i] = fmt.Sprint("sleeper", i)
@@ -141,7 +141,7 @@ func TestGatewayServesThroughItsOwnUpdateAndWithNoController(t *testing.T) {
 }
 
 func TestGatewayPassesStreamsAndEachKeepsItsServiceAwake(t *testing.T) {
-	x := parallel(t)
+	x := crowd(t, 3)
 	const length = 6 * idleFor
 	before, err := shared.GatewayPeak()
 	x.Must(err)

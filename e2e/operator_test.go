@@ -31,7 +31,7 @@ func fromManual(t *testing.T, page, phrase string) string {
 
 // The steps follow one operator from an empty Swarm on, since each needs what the last has left.
 func TestFromAnEmptySwarmThroughARegistryToAnUpgrade(t *testing.T) {
-	separate.await(t)
+	separate.await(t, 1)
 	x := shared.OwnWithRegistry(t, "operator", 1, 1)
 	sh := x.Shell(1)
 	x.Docker(2, "image", "rm", "waggle:latest", "workload:latest")

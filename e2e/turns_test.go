@@ -5,6 +5,8 @@ import (
 	"sync"
 	"testing"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/waggle/waggle/e2e/internal/lab"
 )
 
@@ -14,34 +16,40 @@ const testsPerCore = 4
 
 // A queue admits tests in the order in which they joined, up to a number at once.
 type queue struct {
-	places chan struct{}
+	places *semaphore.Weighted
 	last   chan struct{} // closed once the latest to join is admitted
 }
 
 var (
-	ordinary   = queue{places: make(chan struct{}, testsPerCore*runtime.NumCPU())}
-	disturbing = queue{places: make(chan struct{}, 1)}
-	separate   = queue{places: make(chan struct{}, runtime.NumCPU()+1)}
+	ordinary   = queue{places: semaphore.NewWeighted(int64(testsPerCore * runtime.NumCPU()))}
+	disturbing = queue{places: semaphore.NewWeighted(1)}
+	separate   = queue{places: semaphore.NewWeighted(int64(runtime.NumCPU() + 1))}
 	// disturbed counts the disturbing tests that have not ended.
 	disturbed sync.WaitGroup
 )
 
 // await must be a test's first call: go test runs one test at a time up to t.Parallel.
-func (q *queue) await(t *testing.T) {
+func (q *queue) await(t *testing.T, places int64) {
 	before, admitted := q.last, make(chan struct{})
 	q.last = admitted
 	t.Parallel()
 	if before != nil {
 		<-before
 	}
-	q.places <- struct{}{}
+	err := q.places.Acquire(t.Context(), places)
 	close(admitted)
-	t.Cleanup(func() { <-q.places })
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { q.places.Release(places) })
 }
 
 // parallel runs a test on the shared lab beside others, once the disturbing ones have ended.
-func parallel(t *testing.T) *lab.Test {
-	ordinary.await(t)
+func parallel(t *testing.T) *lab.Test { return crowd(t, 1) }
+
+// crowd is parallel for a test that starts as many containers as several others do.
+func crowd(t *testing.T, places int64) *lab.Test {
+	ordinary.await(t, places)
 	disturbed.Wait()
 	return shared.For(t)
 }
@@ -51,7 +59,7 @@ func parallel(t *testing.T) *lab.Test {
 func alone(t *testing.T) *lab.Test {
 	disturbed.Add(1)
 	t.Cleanup(disturbed.Done)
-	disturbing.await(t)
+	disturbing.await(t, 1)
 	x := shared.For(t)
 	x.Until("Waggle to be whole", shared.Ready)
 	return x
@@ -60,6 +68,6 @@ func alone(t *testing.T) *lab.Test {
 // apart gives a test a Swarm of its own, without Waggle. It starts beside the tests that run alone,
 // which leave most of the machine idle.
 func apart(t *testing.T, name string, managers int) *lab.Test {
-	separate.await(t)
+	separate.await(t, 1)
 	return shared.Own(t, name, managers, 0)
 }
