@@ -2,7 +2,6 @@ package lab
 
 import (
 	"fmt"
-	"net/url"
 	"strings"
 )
 
@@ -70,8 +69,8 @@ func (l *Lab) reaped(services []string) error {
 		down[node.ID] = node.Status.State == "down"
 	}
 	for _, name := range services {
-		var tasks []struct{ NodeID, DesiredState string }
-		if err := l.get("/tasks"+filtered("service", name), &tasks); err != nil {
+		tasks, err := l.tasks(name)
+		if err != nil {
 			return err
 		}
 		for _, task := range tasks {
@@ -82,8 +81,4 @@ func (l *Lab) reaped(services []string) error {
 		}
 	}
 	return nil
-}
-
-func filtered(filter, value string) string {
-	return "?filters=" + url.QueryEscape(fmt.Sprintf(`{%q:[%q]}`, filter, value))
 }

@@ -14,9 +14,10 @@ import (
 	"time"
 )
 
-// Task is a running task.
+// Task is one attempt to run a replica.
 type Task struct {
 	ID           string
+	NodeID       string
 	DesiredState string
 	Status       struct {
 		State     string
@@ -57,14 +58,24 @@ func (l *Lab) Wanted(service string) (int, error) {
 
 // Running lists the tasks of a service that run and are meant to, in order of ID.
 func (l *Lab) Running(service string) ([]Task, error) {
-	var tasks []Task
-	filter := fmt.Sprintf(`{"service":{%q:true}}`, service)
-	if err := l.get("/tasks?filters="+url.QueryEscape(filter), &tasks); err != nil {
+	tasks, err := l.tasks(service)
+	if err != nil {
 		return nil, err
 	}
 	tasks = slices.DeleteFunc(tasks, func(t Task) bool { return t.DesiredState != "running" || t.Status.State != "running" })
 	slices.SortFunc(tasks, func(a, b Task) int { return strings.Compare(a.ID, b.ID) })
 	return tasks, nil
+}
+
+// tasks lists all tasks of a service, the ended ones too.
+func (l *Lab) tasks(service string) ([]Task, error) {
+	var tasks []Task
+	err := l.get("/tasks"+filtered("service", service), &tasks)
+	return tasks, err
+}
+
+func filtered(filter, value string) string {
+	return "?filters=" + url.QueryEscape(fmt.Sprintf(`{%q:[%q]}`, filter, value))
 }
 
 // CreateService starts the workload program with args. Labels are given without "autoscale.".
