@@ -158,6 +158,10 @@ func (t *track) full() float64 { return math.Max(t.signal.Ceiling, 1.25*t.signal
 // reserved gives the count below which a service grows, and the count that it keeps. They are zero
 // for a load that does not rise, and for a policy that sets its own in.streak.
 func (t *track) reserved() (least, keep int) {
+	// An idle service goes to its min, and a reserve would grow it again at once.
+	if t.untilIdle() <= 0 {
+		return 0, 0
+	}
 	m := &t.load.rises
 	// Rises that the band between target and the limit takes anyway are noise.
 	if !t.timing.tuned || m.reserve <= 0 || m.level+m.reserve <= m.level*t.full()/t.signal.Out {
