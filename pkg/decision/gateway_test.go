@@ -152,3 +152,23 @@ func TestARequestThatRacesTheSleepIsNamedAsTheWaker(t *testing.T) {
 	r.step()
 	r.expect(1, decision.Wake, "GET /late")
 }
+
+func TestACPUReservePutsOffSleepUnlessTheStreakIsSet(t *testing.T) {
+	quietUntilAsleep := func(labels string) (quiet time.Duration) {
+		r := newRig(t, behindGateway+"min=0 cpu.target=70 max=50 "+labels, 1)
+		for range 15 {
+			r.run(30*time.Second, served(50), demand(400))
+			r.run(3*time.Minute, served(1), demand(20))
+		}
+		for ; r.wanted() > 0 && quiet < 2*time.Hour; quiet += time.Minute {
+			r.run(time.Minute, served(0), demand(1))
+		}
+		return quiet
+	}
+	if got := quietUntilAsleep(""); got < 10*time.Minute || got > 45*time.Minute {
+		t.Errorf("slept after %v", got)
+	}
+	if got := quietUntilAsleep("in.streak=5m"); got > 10*time.Minute {
+		t.Errorf("with in.streak=5m, slept after %v", got)
+	}
+}
