@@ -19,7 +19,8 @@ func (t *track) proposeActivity(p *policy.Policy, s *situation, r *Reading) {
 	if t.work.quietSince.IsZero() || s.Wanted <= p.Min {
 		return
 	}
-	period, wait := t.timing.period(t.timing.in), t.untilIdle()
+	period := t.timing.period(t.timing.in)
+	wait := period - t.work.at.Sub(t.work.quietSince)
 	if t.obstacle() != "" || t.lost.total() > lostShare*period.Seconds() {
 		wait = max(wait, t.step())
 	}

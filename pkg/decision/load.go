@@ -79,6 +79,7 @@ func (t *track) saturated() bool {
 func (t *track) loadChanged(now time.Time, grew bool, by Reason) {
 	ours := by != ""
 	t.load.rushedFor = 0
+	t.load.rises.sizedFor = t.load.rises.load
 	t.load.surge, t.load.grace = grew && ours, surgeGrace
 	if grew {
 		t.load.answered = t.presentLoad()
@@ -114,7 +115,7 @@ func (t *track) proposeLoad(p *policy.Policy, s *situation, r *Reading) {
 	switch {
 	case t.above(t.reading.low, serving):
 		t.growLoad(p, s, r)
-	case least > s.Wanted && s.Unplaceable == 0:
+	case least > s.Wanted && s.Unplaceable == 0 && t.load.rises.risen():
 		r.Proposal, r.Reason = least, Reserve
 	case t.mayShrink(p, s, r):
 		t.shrinkLoad(s, r)

@@ -25,6 +25,8 @@ type rises struct {
 	reserve float64
 	// saturated is the share of the memory for which the tasks were at their limit, and peak the highest load, fading.
 	saturated, peak float64
+	// sizedFor is the load at the last change of the count.
+	sizedFor float64
 }
 
 type mark struct {
@@ -158,10 +160,6 @@ func (t *track) full() float64 { return math.Max(t.signal.Ceiling, 1.25*t.signal
 // reserved gives the count below which a service grows, and the count that it keeps. They are zero
 // for a load that does not rise, and for a policy that sets its own in.streak.
 func (t *track) reserved() (least, keep int) {
-	// An idle service goes to its min, and a reserve would grow it again at once.
-	if t.untilIdle() <= 0 {
-		return 0, 0
-	}
 	m := &t.load.rises
 	// Rises that the band between target and the limit takes anyway are noise.
 	if !t.timing.tuned || m.reserve <= 0 || m.level+m.reserve <= m.level*t.full()/t.signal.Out {
@@ -169,6 +167,12 @@ func (t *track) reserved() (least, keep int) {
 	}
 	base := m.base(m.load)
 	return replicasFor(base+leastReserve*m.reserve, 1), replicasFor(max(base, m.level)+m.reserve, 1)
+}
+
+// risen says whether the load is clearly above the one that the count was last set for. A reserve also
+// changes as its memory fades, and growing for that alone would undo a scale-in under a steady load.
+func (m *rises) risen() bool {
+	return m.load-m.sizedFor > (newLoadFactor-1)*max(m.sizedFor, 1)
 }
 
 // trending is the count for where the load is heading.

@@ -122,3 +122,32 @@ func TestAnIdleServiceIsNotGrownAgainForItsReserve(t *testing.T) {
 		t.Errorf("got:\n%s", r.story())
 	}
 }
+
+func TestAFadingMemoryOfAnOverloadGrowsNothing(t *testing.T) {
+	for _, overload := range []time.Duration{time.Minute, 4 * time.Minute, 18 * time.Minute} {
+		for _, after := range []float64{0, 3, 50} {
+			r := newRig(t, "cpu.target=60 max=6", 1)
+			r.run(2*time.Minute, demand(0))
+			r.run(6*time.Minute, demand(220))
+			r.run(overload, demand(540))
+			settled := len(r.changes)
+			r.run(time.Hour, demand(after))
+			for _, change := range r.changes[settled:] {
+				if change.To > change.From {
+					t.Fatalf("grew under a steady load of %v:\n%s", after, r.story())
+				}
+			}
+			r.expect(1, decision.Steady)
+		}
+	}
+}
+
+func TestALoadThatUsesUpTheReserveGrowsTheServiceBelowItsThreshold(t *testing.T) {
+	r := newRig(t, "cpu.target=70 max=50", 1)
+	bursts(r, 15)
+	kept, settled := r.wanted(), len(r.changes)
+	r.run(20*time.Minute, demand(75*float64(kept)))
+	if len(r.changes) == settled || r.changes[settled].Reason != decision.Reserve {
+		t.Errorf("got:\n%s", r.story())
+	}
+}

@@ -60,15 +60,6 @@ func (m *workMemory) observe(sample Sample, reduced point, patience time.Duratio
 	m.last, m.value, m.at, m.known = w, sample.Value, sample.At, reduced.known
 }
 
-// untilIdle is how much longer a signal must show no work to have shown none for a whole scale-in period.
-func (t *track) untilIdle() time.Duration {
-	period := t.timing.period(t.timing.in)
-	if t.work.quietSince.IsZero() {
-		return period
-	}
-	return period - t.work.at.Sub(t.work.quietSince)
-}
-
 // obstacle says why a worker may have a job in hand, or is empty if none has.
 // A message can leave the queue and be in progress before any count shows it,
 // so the count of running jobs must be newer than the last message that waited.
@@ -127,7 +118,7 @@ func (t *track) proposeRest(p *policy.Policy, s *situation, r *Reading) {
 		return
 	}
 	wait, confirmed := t.confirmedIn(s.Wanted)
-	wait = max(wait, t.untilIdle())
+	wait = max(wait, t.timing.period(t.timing.in)-m.at.Sub(m.quietSince))
 	switch {
 	case !t.signal.AtZero && (wait > 0 || !confirmed):
 	case !t.signal.AtZero:
