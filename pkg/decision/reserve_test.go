@@ -101,22 +101,15 @@ func TestTasksThatAreUnreadForAWhileMakeNoJumps(t *testing.T) {
 	}
 }
 
-func total(signal string, value float64) feed {
-	return func(r *rig) (string, decision.Sample) {
-		work := decision.Work{BusyAt: r.input.Now}
-		return signal, decision.Sample{Value: value, Known: true, Running: len(r.running()), Work: work}
-	}
-}
-
 func TestAnIdleServiceIsNotGrownAgainForItsReserve(t *testing.T) {
 	r := newRig(t, "prom.load.query=q prom.load.target=70 max=50", 1)
 	for range 15 {
-		r.run(30*time.Second, total("prom.load", 400))
-		r.run(3*time.Minute, total("prom.load", 20))
+		r.run(30*time.Second, whole("prom.load", 400))
+		r.run(3*time.Minute, whole("prom.load", 20))
 	}
 	r.expect(r.wanted(), decision.Headroom)
 	settled := len(r.changes)
-	r.run(30*time.Minute, total("prom.load", 0))
+	r.run(30*time.Minute, whole("prom.load", 0))
 	r.expectChanges(settled + 1)
 	if r.wanted() != 1 {
 		t.Errorf("got:\n%s", r.story())
