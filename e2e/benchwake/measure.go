@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http"
-	"net/url"
 	"os"
 	"slices"
 	"time"
@@ -106,9 +105,8 @@ func (a *app) startPlainly(ctx context.Context, l *lab.Lab) (time.Duration, erro
 // meets Waggle's and Swarm's timers at any phase.
 func (a *app) settle(ctx context.Context, l *lab.Lab) error {
 	err := l.Until(a.name+" to sleep", func() error {
-		var tasks []lab.Task
-		filter := fmt.Sprintf(`{"service":{%q:true,%q:true}}`, a.name, a.plainName())
-		if err := l.Get(1, "/tasks?filters="+url.QueryEscape(filter), &tasks); err != nil {
+		tasks, err := l.Tasks(a.name, a.plainName())
+		if err != nil {
 			return err
 		}
 		if slices.ContainsFunc(tasks, func(t lab.Task) bool { return t.Status.State == "running" }) {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"net/url"
 	"slices"
 	"strconv"
 	"sync"
@@ -25,8 +24,8 @@ type Event struct {
 // Watch passes on a manager's events until the context ends. It rides out a restart of the engine,
 // though not with the events that the engine missed.
 func (l *Lab) Watch(ctx context.Context, node int, since time.Time, each func(Event)) {
-	for filter := url.QueryEscape(`{"type":["service","config"]}`); ctx.Err() == nil; time.Sleep(pollEvery) {
-		path := fmt.Sprintf("/events?filters=%s&since=%d.%09d", filter, since.Unix(), since.Nanosecond())
+	for filter := filtered("type", "service", "config"); ctx.Err() == nil; time.Sleep(pollEvery) {
+		path := fmt.Sprintf("/events%s&since=%d.%09d", filter, since.Unix(), since.Nanosecond())
 		// The stream only ever ends in an error, and the answer to each is to ask again.
 		_ = l.read(ctx, node, path, func(stream *json.Decoder) error {
 			for {

@@ -69,7 +69,7 @@ func (l *Lab) reaped(services []string) error {
 		down[node.ID] = node.Status.State == "down"
 	}
 	for _, name := range services {
-		tasks, err := l.tasks(name)
+		tasks, err := l.Tasks(name)
 		if err != nil {
 			return err
 		}

@@ -58,7 +58,7 @@ func (l *Lab) Wanted(service string) (int, error) {
 
 // Running lists the tasks of a service that run and are meant to, in order of ID.
 func (l *Lab) Running(service string) ([]Task, error) {
-	tasks, err := l.tasks(service)
+	tasks, err := l.Tasks(service)
 	if err != nil {
 		return nil, err
 	}
@@ -67,15 +67,16 @@ func (l *Lab) Running(service string) ([]Task, error) {
 	return tasks, nil
 }
 
-// tasks lists all tasks of a service, the ended ones too.
-func (l *Lab) tasks(service string) ([]Task, error) {
+// Tasks lists all tasks of some services, the ended ones too.
+func (l *Lab) Tasks(services ...string) ([]Task, error) {
 	var tasks []Task
-	err := l.get("/tasks"+filtered("service", service), &tasks)
+	err := l.get("/tasks"+filtered("service", services...), &tasks)
 	return tasks, err
 }
 
-func filtered(filter, value string) string {
-	return "?filters=" + url.QueryEscape(fmt.Sprintf(`{%q:[%q]}`, filter, value))
+func filtered(filter string, values ...string) string {
+	encoded, _ := json.Marshal(map[string][]string{filter: values}) // strings always encode
+	return "?filters=" + url.QueryEscape(string(encoded))
 }
 
 // CreateService starts the workload program with args. Labels are given without "autoscale.".

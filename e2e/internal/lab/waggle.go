@@ -3,7 +3,6 @@ package lab
 import (
 	"encoding/json"
 	"fmt"
-	"net/url"
 
 	"github.com/waggle/waggle/pkg/api"
 )
@@ -16,10 +15,10 @@ const (
 
 // Container waits for a service to have a container on a node, healthy or not, and gives its ID.
 func (l *Lab) Container(node int, service string) (string, error) {
-	filter := url.QueryEscape(fmt.Sprintf(`{"label":["com.docker.swarm.service.name=%s"]}`, service))
+	filter := filtered("label", "com.docker.swarm.service.name="+service)
 	var found []struct{ ID string }
 	err := l.Until(fmt.Sprintf("%s on node %d", service, node), func() error {
-		if err := l.Get(node, "/containers/json?filters="+filter, &found); err != nil || len(found) == 1 {
+		if err := l.Get(node, "/containers/json"+filter, &found); err != nil || len(found) == 1 {
 			return err
 		}
 		return fmt.Errorf("it has %d containers", len(found))
