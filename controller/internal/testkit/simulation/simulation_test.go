@@ -12,7 +12,7 @@ var (
 	first    = flag.Uint64("first", 1, "the first seed")
 	last     = flag.Uint64("last", 0, "the last seed; 0 runs as many as fit in the budget")
 	stride   = flag.Uint64("stride", 1, "run every so many seeds")
-	budget   = flag.Duration("budget", 20*time.Second, "real time after which no seed is begun, without -last")
+	budget   = flag.Duration("budget", 30*time.Second, "real time after which no seed is begun, without -last")
 	timeline = flag.Bool("timeline", false, "print the whole timeline of each seed")
 )
 
